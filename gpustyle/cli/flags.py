@@ -1,0 +1,58 @@
+"""Flags derived from the settings, and the way back from flags to values."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from gpustyle.errors import GpustyleError
+from gpustyle.settings.definition import Setting, settings_of
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise GpustyleError(f"{message} (see {self.prog} --help)")
+
+
+def add_settings(parser: argparse.ArgumentParser, owner: type) -> None:
+    """One flag for each setting of `owner`. A flag that is not given stays out of the parsed arguments."""
+    everyday, advanced = (parser.add_argument_group(title) for title in ("settings", "advanced settings"))
+    for declared in settings_of(owner).values():
+        names = [f"-{declared.short}"] * bool(declared.short) + ["--" + declared.name.replace("_", "-")]
+        (advanced if declared.advanced else everyday).add_argument(
+            *names, default=argparse.SUPPRESS, help=_help(declared), **_parsing(declared)
+        )
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="Take settings from a TOML file or an earlier output. Flags win."
+    )
+
+
+def given_settings(arguments: argparse.Namespace, owner: type) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name in settings_of(owner)}
+
+
+def _parsing(declared: Setting) -> dict[str, Any]:
+    if declared.kind is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if declared.is_image:
+        return {"type": Path, "metavar": "IMAGE"}
+
+    def parse(text: str) -> Any:
+        try:
+            return declared.kind(text)
+        except ValueError:
+            return text  # the setting's own check then says what it takes
+
+    choices = "|".join(map(str, declared.choices))
+    return {"type": parse, "metavar": choices or {int: "N", float: "X", str: "TEXT"}[declared.kind]}
+
+
+def _help(declared: Setting) -> str:
+    facts = [f"{declared.method} method only"] if declared.method else []
+    if declared.within:
+        facts.append("{:.10g} to {:.10g}".format(*declared.within))
+    if declared.default is not None:
+        facts.append(f"default {str(declared.default).lower()}")
+    return (declared.help + (f" ({', '.join(facts)})" if facts else "")).replace("%", "%%")

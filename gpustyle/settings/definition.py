@@ -1,0 +1,93 @@
+"""How a setting is declared, and how a value is checked against its declaration."""
+
+import dataclasses
+import difflib
+import functools
+import numbers
+import typing
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from gpustyle.errors import GpustyleError
+
+# A path, PIL image, array or tensor. The reader checks it; naming those types here would load torch.
+ImageSetting = Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    help: str
+    within: tuple[float, float] | None = None
+    short: str | None = None  # a one-letter flag
+    advanced: bool = False  # listed under its own heading in the help
+    decides_picture: bool = True  # false for where and how the work runs
+    method: str | None = None  # the only texture method that takes it
+    # The rest come from the dataclass field.
+    name: str = ""
+    default: Any = None
+    kind: type = object  # bool, int, float or str; object for an image
+    choices: tuple[Any, ...] = ()
+
+    @property
+    def is_image(self) -> bool:
+        return self.kind is object
+
+    @property
+    def expected(self) -> str:
+        """The values that the setting takes, in words."""
+        if self.choices:
+            return "one of " + ", ".join(map(str, self.choices))
+        noun = {bool: "true or false", int: "a whole number", float: "a number", str: "text", object: "an image"}
+        return noun[self.kind] + (" from {:.10g} to {:.10g}".format(*self.within) if self.within else "")
+
+    def check(self, value: Any) -> Any:
+        """Return `value` as the setting's own type, or say what is expected."""
+        if self.is_image or (value is None and self.default is None):
+            return value
+        accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
+        if (
+            not isinstance(value, accepted)
+            or isinstance(value, bool) != (self.kind is bool)
+            or (self.choices and value not in self.choices)
+            or (self.within and not self.within[0] <= typing.cast(float, value) <= self.within[1])
+        ):
+            raise GpustyleError(f"{self.name} must be {self.expected}, not {value!r}")
+        return self.kind(value)
+
+
+def setting(default: Any, help: str, **details: Any) -> Any:
+    """Declare a field of a settings dataclass. `details` are those of `Setting`."""
+    return dataclasses.field(default=default, metadata={"setting": Setting(help, **details)})
+
+
+@functools.cache
+def settings_of(owner: type) -> dict[str, Setting]:
+    """The declarations of a settings dataclass, by name."""
+    declared = {}
+    for field in dataclasses.fields(owner):
+        options = typing.get_args(field.type)
+        choices = options if typing.get_origin(field.type) is Literal else ()
+        kind = type(choices[0]) if choices else options[0] if options else field.type
+        declared[field.name] = dataclasses.replace(
+            field.metadata["setting"],
+            name=field.name,
+            default=field.default,
+            kind=object if kind is ImageSetting else kind,
+            choices=choices,
+        )
+    return declared
+
+
+def check_names(given: Iterable[str], known: Iterable[str], noun: str = "setting") -> None:
+    """Refuse the first unknown name, and suggest the nearest known one."""
+    known = list(known)
+    for name in given:
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)
+            raise GpustyleError(f"unknown {noun} {name!r}; did you mean {nearest[0]!r}?")
+
+
+def check_values(owner: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    declared = settings_of(owner)
+    check_names(values, declared)
+    return {name: declared[name].check(value) for name, value in values.items()}

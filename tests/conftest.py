@@ -1,0 +1,13 @@
+import pytest
+import torch
+
+# Test inputs are small, and spinning threads on busy cores are far slower than one.
+torch.set_num_threads(1)
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
+def device(request):
+    """Every test of tensor code takes this, and so runs on CUDA too when it is present."""
+    return torch.device(request.param)
