@@ -1,0 +1,1 @@
+"""From config files to runs: sweeps, workers, scores and the report."""

@@ -1,0 +1,136 @@
+"""Settings from a file: TOML, or the record in an earlier output."""
+
+import mimetypes
+import tomllib
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gpustyle.errors import GpustyleError
+from gpustyle.settings.common import CommonSettings
+from gpustyle.settings.definition import check_names, check_values, settings_of
+
+CONFIG_FORMAT = 1
+EXPERIMENT_KEYS = ("format", "task", "photos", "paintings", "samples", "settings", "sweep", "variants", "output")
+
+
+def read_settings(path: Path, owner: type[CommonSettings], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The values for `owner.resolve` that `--config path` asks for, with the flags laid over them."""
+    path = Path(path)
+    if (mimetypes.guess_type(path.name)[0] or "").startswith("image/"):
+        return _from_output(path, owner, flags)
+    with errors_in(path):
+        document = read_toml(path)
+        _check_task(document.get("task", owner.task), owner)
+        loose = {key: value for key, value in document.items() if key not in EXPERIMENT_KEYS}
+        table = as_table(document.get("settings", {}), "settings")
+        check_names(loose, [*settings_of(owner), *methods_of(owner), *EXPERIMENT_KEYS])
+        if twice := sorted(loose.keys() & table.keys()):
+            raise GpustyleError(f"{twice[0]} is given both in [settings] and above it")
+        values = check_table({**loose, **table}, owner, path.parent)
+    if "sweep" in document or "variants" in document:
+        warnings.warn(f"{path}: only its settings are used; `gpustyle run` runs its sweep", stacklevel=2)
+    return overlay(values, flags, owner)
+
+
+@contextmanager
+def errors_in(place: object) -> Iterator[None]:
+    """Put `place` before the message of an error."""
+    try:
+        yield
+    except GpustyleError as error:
+        raise GpustyleError(f"{place}: {error}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise GpustyleError(f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise GpustyleError("is not UTF-8 text; save it with that encoding") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write paths with / or in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
+        raise GpustyleError(f"is not valid TOML: {error}{hint}") from None
+    if (version := document.get("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
+        raise GpustyleError(f"format must be {CONFIG_FORMAT} for this version of gpustyle, not {version!r}")
+    return as_table(document, "the file")
+
+
+def as_table(value: Any, key: str) -> dict[str, Any]:
+    """A TOML table whose keys may be spelt as flags are: stroke-size is stroke_size."""
+    if not isinstance(value, dict):
+        raise GpustyleError(f"{key} must be a table, written [{key}], not {value!r}")
+    table = {name.replace("-", "_"): item for name, item in value.items()}
+    if len(table) < len(value):
+        twice = next(name for name in value if "-" in name and name.replace("-", "_") in value)
+        raise GpustyleError(f"{twice} is given twice, once with _")
+    return table
+
+
+def locate(text: str, folder: Path) -> Path:
+    """The place that a config in `folder` means, whichever system it was written on."""
+    return folder.absolute() / Path(text.replace("\\", "/")).expanduser()
+
+
+def methods_of(owner: type) -> tuple[str, ...]:
+    declared = settings_of(owner)
+    return declared["method"].choices if "method" in declared else ()
+
+
+def check_table(table: Mapping[str, Any], owner: type, folder: Path) -> dict[str, Any]:
+    """Check each setting, those in the table of a method too, and turn the names of masks into paths."""
+    check_names(table, [*settings_of(owner), *methods_of(owner)])
+    checked: dict[str, Any] = {}
+    for name, value in table.items():
+        if name in methods_of(owner):
+            inner = as_table(value, name)
+            with errors_in(f"[{name}]"):
+                check_names(inner, settings_of(owner).keys() - {"method"})
+                checked[name] = check_table(inner, owner, folder)
+        elif not settings_of(owner)[name].is_image:
+            checked[name] = settings_of(owner)[name].check(value)
+        elif isinstance(value, str):
+            checked[name] = locate(value, folder)
+        else:
+            raise GpustyleError(f"{name} must be the path of an image, not {value!r}")
+    return checked
+
+
+def overlay(values: Mapping[str, Any], winners: Mapping[str, Any], owner: type) -> dict[str, Any]:
+    """One flat table: `winners` over the table of the chosen method, over the rest of `values`."""
+    shared = {name: value for name, value in values.items() if name not in methods_of(owner)}
+    if not methods_of(owner):
+        return {**shared, **winners}
+    method = {**shared, **winners}.get("method", settings_of(owner)["method"].default)
+    return {**shared, **values.get(method, {}), **winners}
+
+
+def _check_task(task: Any, owner: type[CommonSettings]) -> None:
+    if task != owner.task:
+        raise GpustyleError(f"its task is {task!r}, not {owner.task!r}")
+
+
+def _from_output(path: Path, owner: Any, flags: Mapping[str, Any]) -> dict[str, Any]:
+    from gpustyle.images.record import read_record
+
+    record = read_record(path)
+    with errors_in(path):
+        if record is None:
+            raise GpustyleError("holds no settings; only the PNG, TIFF and JPEG files that gpustyle writes do")
+        _check_task(record["task"], owner)
+        if missing := [name for name in record["masks"] if flags.get(name) is None]:
+            names = " and ".join("--" + name.replace("_", "-") for name in missing)
+            raise GpustyleError(f"was made with {names}, and an output does not keep its masks; give {names} again")
+        values = check_values(owner, record["settings"])
+
+    # A record also holds what its preset or method filled in. Under another one, only the user's choices carry over.
+    basis = {name: values[name] for name in ("preset", "method") if name in values}
+    if any(flags.get(name, value) != value for name, value in basis.items()):
+        filled_in = owner.resolve(**basis)
+        values = {name: value for name, value in values.items() if value != getattr(filled_in, name)}
+    method = {**basis, **flags}.get("method")
+    values = {name: value for name, value in values.items() if settings_of(owner)[name].method in (None, method)}
+    return {**values, **flags}
