@@ -1,0 +1,112 @@
+"""The settings of texture synthesis. The one-letter flags and their defaults are Paget's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from gpustyle.errors import GpustyleError
+from gpustyle.settings.common import CommonSettings
+from gpustyle.settings.definition import ImageSetting, check_values, setting, settings_of
+
+LONGEST_SIDE = 65536
+METHODS = ("pyramid", "strong")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextureSettings(CommonSettings):
+    task = "synthesize"
+
+    method: Literal["pyramid", "strong"] = setting(
+        "pyramid", "pyramid is a K-nearest search on a Gaussian pyramid; strong is Paget's strong Markov random field."
+    )
+    width: int | None = setting(
+        None, "Columns of the output. By default, twice the sample's.", within=(1, LONGEST_SIDE), short="x"
+    )
+    height: int | None = setting(
+        None, "Rows of the output. By default, twice the sample's.", within=(1, LONGEST_SIDE), short="y"
+    )
+    cyclic: bool = setting(False, "Make an output that tiles.", short="c")
+    sample_mask: ImageSetting = setting(None, "The sample's size. Its black pixels are never used.", short="m")
+    fill: ImageSetting = setting(None, "The sample's size. Regrow its white region, and keep the rest of the sample.")
+
+    patch_size: float = setting(
+        0.3,
+        "The side of the copied patches, as a share of the sample's. Larger keeps bigger shapes; smaller repeats less.",
+        within=(0.05, 0.6),
+        method="pyramid",
+    )
+    nearest: int = setting(
+        8,
+        "The K of the K-nearest search: matches kept for each patch.",
+        within=(1, 64),
+        method="pyramid",
+        advanced=True,
+    )
+
+    grey_levels: int = setting(
+        256,
+        "Levels per channel for matching. The output keeps all colours.",
+        within=(2, 256),
+        short="l",
+        method="strong",
+    )
+    order: int = setting(
+        1, "Neighbours are the pixels with dy^2 + dx^2 <= order.", within=(1, 8), short="n", method="strong"
+    )
+    square: bool = setting(False, "Neighbours fill a square of side 2 * order + 1.", short="s", method="strong")
+    tree_max: int = setting(6, "The most grid levels.", within=(1, 15), short="t", method="strong")
+    iterations: int = setting(1, "Sweeps per level.", within=(1, 100), short="i", method="strong")
+    window: float = setting(
+        0.0,
+        "Parzen smoothing: the colour box reaches the N^(4/7) * window / 100 nearest of N pixels.",
+        within=(0, 100),
+        short="w",
+        method="strong",
+    )
+    candidates: int = setting(
+        3, "How many of the proposed positions are scored.", within=(1, 16), method="strong", advanced=True
+    )
+    box_members: int = setting(
+        16,
+        "The most pixels of one colour box that pairs are counted over.",
+        within=(1, 1024),
+        method="strong",
+        advanced=True,
+    )
+
+    @classmethod
+    def resolve(cls, **values: Any) -> Self:
+        """Check `values`. A table such as `strong={...}` applies if its method is chosen, and plain values beat it."""
+        tables = {method: _checked_table(method, values.pop(method, {})) for method in METHODS}
+        values = check_values(cls, values)
+        method = values.get("method", cls.method)
+        _check_method(values, method)
+        return cls(**tables[method] | values)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fill is not None and (self.width or self.height):
+            raise GpustyleError("fill keeps the size of the sample, so it takes no width or height")
+
+    def record(self) -> dict[str, Any]:
+        record, declared = super().record(), settings_of(type(self))
+        record["settings"] = {
+            name: value for name, value in record["settings"].items() if declared[name].method in (None, self.method)
+        }
+        return record
+
+
+def _checked_table(method: str, table: Any) -> dict[str, Any]:
+    if not isinstance(table, Mapping) or "method" in table:
+        raise GpustyleError(f"{method} must be a table of settings for that method, not {table!r}")
+    values = check_values(TextureSettings, table)
+    _check_method(values, method)
+    return values
+
+
+def _check_method(values: Mapping[str, Any], method: str) -> None:
+    for name in values:
+        declared = settings_of(TextureSettings)[name]
+        if declared.method not in (None, method):
+            flag = f" (-{declared.short})" if declared.short else ""
+            raise GpustyleError(f"{name}{flag} belongs to method {declared.method}, but the method here is {method}")
