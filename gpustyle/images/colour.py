@@ -1,0 +1,45 @@
+"""From the colours that a file stores to 8- or 16-bit sRGB or grey, with alpha last."""
+
+import numpy as np
+import pyvips
+
+from gpustyle.errors import GpustyleError
+from gpustyle.images import vips
+
+
+def to_srgb(image: vips.Image, raw: bool, name: str) -> vips.Image:
+    """With `raw`, grey and RGB values are data, and stay as they are."""
+    if image.interpretation in ("lab", "labq", "labs"):
+        return image.colourspace("rgb16" if image.format == "short" else "srgb")
+    if image.format in ("float", "double"):
+        image = (image * 65535 + 0.5).cast("ushort")
+    if image.format not in ("uchar", "ushort"):
+        raise GpustyleError(f"cannot read {name}: its samples are {image.format}; save it with 8 or 16 unsigned bits")
+
+    count = 4 if image.interpretation == "cmyk" else 1 if image.bands < 3 else 3
+    colour = image[:count] if count == 4 else vips.as_plain(image[:count])
+    if count == 4 or (not raw and _needs_transform(colour)):
+        colour = _transform(colour)[: min(count, 3)]
+    return vips.as_plain(colour.bandjoin(image[count]) if image.bands > count else colour)
+
+
+def _transform(colour: vips.Image) -> vips.Image:
+    return colour.icc_transform(
+        "srgb",
+        embedded=True,
+        intent="relative",
+        black_point_compensation=True,
+        depth=8 if colour.format == "uchar" else 16,
+    )
+
+
+def _needs_transform(colour: vips.Image) -> bool:
+    """The many profiles that describe sRGB are skipped, since they would cost time and add rounding errors."""
+    profile = vips.field(colour, "icc-profile-data")
+    if profile is None:
+        return False
+    levels = np.arange(0, 256, 15, dtype=np.uint8)
+    lattice = np.stack(np.meshgrid(*[levels] * colour.bands), axis=-1).reshape(-1, len(levels), colour.bands)
+    probe = vips.from_array(lattice)
+    probe.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
+    return bool(np.abs(_transform(probe).numpy().astype(int) - lattice).max() > 1)

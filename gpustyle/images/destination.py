@@ -1,0 +1,46 @@
+"""Checking, before the work, that its output can be written and will destroy nothing."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from gpustyle.errors import GpustyleError
+from gpustyle.images.atomic import write_errors
+from gpustyle.images.formats import check_pixel_limit, format_of
+
+
+def check_destination(
+    path: str | os.PathLike[str], inputs: Iterable[Path | None], size: tuple[int, int] | None = None
+) -> Path:
+    """Check that a picture of `size`, (height, width), can be saved at `path`, and make its folder."""
+    path = Path(path)
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        file_format = format_of(path)
+        if size is not None:
+            check_pixel_limit(*size, f"output {path}")
+            if max(size) > file_format.longest_side:
+                raise GpustyleError(
+                    f"cannot write {path}: {file_format.name} holds at most {file_format.longest_side:,} pixels "
+                    f"on a side, and the picture is {size[1]} x {size[0]}; use .png or .tif"
+                )
+    return check_writable(path, inputs)
+
+
+def check_writable(path: str | os.PathLike[str], inputs: Iterable[Path | None]) -> Path:
+    """Check that a file of any kind can be saved at `path`, and make its folder."""
+    path = Path(path).expanduser()
+    with write_errors(path):
+        target = Path(os.path.realpath(path))
+        if target.exists():
+            if not target.is_file():
+                raise GpustyleError(f"cannot write {path}: it is {'a folder' if target.is_dir() else 'not a file'}")
+            if any(source is not None and Path(source).exists() and target.samefile(source) for source in inputs):
+                raise GpustyleError(f"cannot write {path}: it is one of the inputs; choose another name")
+            if not os.access(target, os.W_OK):
+                raise GpustyleError(f"cannot write {path}: it is read-only")
+        if blocker := next((folder for folder in target.parents if folder.is_file()), None):
+            raise GpustyleError(f"cannot write {path}: {blocker} is a file, not a folder")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
+    return path

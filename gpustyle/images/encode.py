@@ -1,0 +1,61 @@
+"""From finished pixels to a file."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyvips
+import torch
+from torch import Tensor
+
+from gpustyle.errors import GpustyleError
+from gpustyle.images import vips
+from gpustyle.images.atomic import atomic_write
+from gpustyle.images.destination import check_destination
+from gpustyle.images.formats import TIFF, format_of
+from gpustyle.images.record import record_to_xmp
+
+_SCREEN_DPI = (72.0, 72.0)  # what viewers assume of a file that states none
+_CLASSIC_TIFF_BYTES = 2**31
+
+
+def quantise(image: Tensor, bit_depth: int) -> np.ndarray:  # [C, h, w] in 0..1 -> [h, w, C], uint8 or uint16
+    """Rounds on the device, so that only the integers cross to the host."""
+    top = 2**bit_depth - 1
+    levels = (image * top).clamp_(0, top).round_().to(torch.uint8 if bit_depth == 8 else torch.int32)
+    pixels = torch.stack(levels.unbind(), dim=-1)
+    if pixels.is_cuda:
+        pixels = torch.empty(pixels.shape, dtype=pixels.dtype, pin_memory=True).copy_(pixels)
+    return pixels.cpu().numpy().astype(f"uint{bit_depth}", copy=False)
+
+
+def write_image(image: Tensor, path: str | os.PathLike[str]) -> None:  # [C, H, W] or [H, W], in 0..1
+    image = image.reshape(-1, *image.shape[-2:]).float()
+    path = check_destination(path, [], (image.shape[1], image.shape[2]))
+    encode(vips.from_array(quantise(image, 8)), path)
+
+
+def encode(image: vips.Image, path: Path, *, dpi: vips.Dpi | None = None, record: dict[str, Any] | None = None) -> None:
+    """Write `image` in the format that `path` names. It starts from bare pixels, so no input's tags can follow."""
+    file_format = format_of(path)
+    if image.hasalpha() and not file_format.holds_alpha:
+        if image[-1].min() < 255:
+            warnings.warn(f"{file_format.name} has no transparency, so {path} has a white background", stacklevel=1)
+        image = image.flatten(background=255)
+    across, down = dpi or _SCREEN_DPI
+    image = image.copy(xres=across / vips.MM_PER_INCH, yres=down / vips.MM_PER_INCH)
+    if record is not None:
+        image.set_type(pyvips.GValue.blob_type, "xmp-data", record_to_xmp(record))
+    options = dict(file_format.options)
+    if image.bands >= 3:
+        options["profile"] = "srgb"
+    if file_format is TIFF:
+        options["bigtiff"] = image.width * image.height * image.bands * 2 > _CLASSIC_TIFF_BYTES
+    with atomic_write(path) as partial, partial.open("w+b") as file:
+        try:
+            target = pyvips.Target.new_to_descriptor(file.fileno())
+            pyvips.Operation.call(f"{file_format.saver}_target", image, target, **options)
+        except vips.Error as error:
+            raise GpustyleError(f"cannot write {path}: {vips.cause(error)}") from error

@@ -1,0 +1,55 @@
+"""The formats that outputs are written in, and what each can hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpustyle.errors import GpustyleError
+
+MAX_PIXELS = 4_000_000_000
+MAX_SIDE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    saver: str  # the libvips operation
+    options: Mapping[str, Any]
+    longest_side: int = MAX_SIDE
+    holds_alpha: bool = True
+    holds_16_bits: bool = False
+    encoder_bytes_per_pixel: int = 0  # for encoders that take the whole picture at once
+
+
+PNG = Format("PNG", "pngsave", {"compression": 1, "filter": "sub"}, holds_16_bits=True)
+JPEG = Format("JPEG", "jpegsave", {"Q": 95, "subsample_mode": "off"}, longest_side=65_500, holds_alpha=False)
+TIFF = Format(
+    "TIFF",
+    "tiffsave",
+    {"tile": True, "tile_width": 256, "tile_height": 256, "compression": "deflate", "level": 1, "resunit": "inch"},
+    holds_16_bits=True,
+)
+WEBP = Format("WebP", "webpsave", {"Q": 95, "effort": 2}, longest_side=16_383, encoder_bytes_per_pixel=24)
+AVIF = Format(
+    "AVIF",
+    "heifsave",
+    {"Q": 85, "compression": "av1", "effort": 0, "subsample_mode": "off", "bitdepth": 8},
+    longest_side=16_384,
+    encoder_bytes_per_pixel=64,
+)
+
+_BY_SUFFIX = {".png": PNG, ".jpg": JPEG, ".jpeg": JPEG, ".tif": TIFF, ".tiff": TIFF, ".webp": WEBP, ".avif": AVIF}
+
+
+def format_of(path: Path) -> Format:
+    if path.suffix.lower() not in _BY_SUFFIX:
+        raise GpustyleError(f"cannot write {path}: its name must end in one of {', '.join(_BY_SUFFIX)}")
+    return _BY_SUFFIX[path.suffix.lower()]
+
+
+def check_pixel_limit(height: int, width: int, name: str) -> None:
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise GpustyleError(
+            f"{name} is {width} x {height} pixels; the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE:,} on a side"
+        )

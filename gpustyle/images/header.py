@@ -1,0 +1,31 @@
+"""What is known of a picture before its pixels are read."""
+
+from dataclasses import dataclass
+
+from gpustyle.images import vips
+from gpustyle.images.decode import Decoded
+
+
+@dataclass(frozen=True)
+class Header:
+    height: int
+    width: int
+    channels: int  # 1 grey, 2 grey and alpha, 3 RGB, 4 RGB and alpha
+    bit_depth: int
+    dpi: vips.Dpi | None = None
+    lossy: bool = False
+
+    @classmethod
+    def of(cls, decoded: Decoded, converted: vips.Image) -> "Header":
+        """The header of a decoded picture, once it is `converted` to sRGB and turned upright."""
+        stored = decoded.image
+        order = -1 if (vips.field(stored, "orientation") or 1) >= 5 else 1
+        height, width = (stored.height, stored.width)[::order]
+        across, down = (round(per_mm * vips.MM_PER_INCH, 1) for per_mm in (stored.xres, stored.yres)[::order])
+        # libvips gives one pixel per millimetre where a file states nothing.
+        dpi = (across, down) if min(across, down) > vips.MM_PER_INCH else None
+        return cls(height, width, converted.bands, 8 if converted.format == "uchar" else 16, dpi, decoded.lossy)
+
+    @property
+    def bytes(self) -> int:
+        return self.height * self.width * self.channels * self.bit_depth // 8

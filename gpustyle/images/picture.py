@@ -1,0 +1,147 @@
+"""One reader for photos, paintings, samples and masks, whether they are files or in memory."""
+
+import functools
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpustyle.errors import GpustyleError
+from gpustyle.images import mask
+from gpustyle.images.array_pixels import ArrayPixels
+from gpustyle.images.file_pixels import FilePixels
+from gpustyle.images.resample import resample, taps
+from gpustyle.ops.window import Window
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+ImageLike: TypeAlias = "str | os.PathLike[str] | PIL.Image.Image | np.ndarray | Tensor | Picture"
+Size = tuple[int, int]  # height, width
+
+# The side of the squares in which stored pixels are converted and resized.
+BLOCK_SIDE = {"cpu": 768, "cuda": 4096, "mps": 2048}
+
+
+def open_picture(source: ImageLike, role: str, raw: bool = False) -> "Picture":
+    """Read a picture's header. `role` names it in messages; `raw` is for maps whose values are not colours."""
+    if isinstance(source, Picture):
+        return source
+    if isinstance(source, str | os.PathLike):
+        name = f"{role} {os.fspath(source)}"
+        return Picture(FilePixels(Path(source).expanduser().absolute(), name, raw), name, raw)
+    if isinstance(source, np.ndarray | Tensor):
+        name = f"{role} {'tensor' if isinstance(source, Tensor) else 'array'}"
+        return Picture(ArrayPixels.from_array(source, name), name, raw)
+
+    import PIL.Image
+
+    if not isinstance(source, PIL.Image.Image):
+        raise GpustyleError(f"{role} must be a path, PIL image, NumPy array or tensor, not {type(source).__name__}")
+    name = f"{role} image"
+    picture = Picture(ArrayPixels.from_pil(source, name, raw), name, raw)
+    if filename := getattr(source, "filename", None):
+        picture.path = Path(os.fsdecode(filename)).absolute()  # so that no output overwrites it
+    return picture
+
+
+class Picture:
+    """An upright sRGB picture. Reads give it resized to `size`, and then only `window` of that, as floats in 0..1."""
+
+    def __init__(self, pixels: FilePixels | ArrayPixels, name: str, raw: bool) -> None:
+        self._pixels, self.name, self.raw = pixels, name, raw
+        self.path = pixels.path if isinstance(pixels, FilePixels) else None
+        header = pixels.header
+        self.height, self.width, self.channels = header.height, header.width, header.channels
+        self.bit_depth, self.dpi = header.bit_depth, header.dpi
+        self.has_alpha, self.is_grey = header.channels in (2, 4), header.channels < 3
+
+    def read(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
+        """[3, h, w], or [4, h, w] with alpha. A raw picture keeps its own 1 to 4 channels."""
+        if self.has_alpha and not self.raw and size not in (None, (self.height, self.width)):
+            image = _unpremultiply(self._read(_premultiply, device, size, window))
+        else:
+            image = self._read(lambda pixels: pixels, device, size, window)
+        return torch.cat([image[:1], image[:1], image]) if self.is_grey and not self.raw else image
+
+    def read_alpha(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
+        """[h, w]: 1 where the picture is opaque."""
+        if not self.has_alpha:
+            window = window or Window(0, 0, *(size or (self.height, self.width)))
+            return torch.ones(window.height, window.width, device=device)
+        return _snap(self._read(mask.alpha, device, size, window)[0])
+
+    def read_mask(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
+        """[h, w]: exactly 0 where the mask selects nothing, and exactly 1 where it selects fully."""
+        select = functools.partial(mask.strength, rule=self._mask_rule, lossy=self._pixels.header.lossy)
+        return _snap(self._read(select, device, size, window)[0])
+
+    def digest(self) -> str:
+        """A hash of the content."""
+        return self._pixels.digest()
+
+    @functools.cached_property
+    def _mask_rule(self) -> mask.Rule:
+        if not self.has_alpha:
+            return mask.brightness
+        blocks = Window(0, 0, self.height, self.width).split(BLOCK_SIDE["cpu"], BLOCK_SIDE["cpu"])
+        return mask.rule_for(_to_float(self._pixels.crop(block)) for block in blocks)
+
+    def _read(
+        self, select: Callable[[Tensor], Tensor], device: torch.device, size: Size | None, window: Window | None
+    ) -> Tensor:  # -> [c, h, w]
+        """`select` maps stored pixels, [h, w, C], to the values that are resized, [h, w, c]."""
+        device = torch.device(device)
+        height, width = size or (self.height, self.width)
+        whole = Window(0, 0, height, width)
+        wanted = window or whole
+        if wanted.intersect(whole) != wanted:
+            raise IndexError(f"{wanted} is not inside a picture of {width} x {height}")
+
+        def load(source: Window) -> Tensor:
+            return select(_to_float(self._pixels.crop(source).to(device)))
+
+        row_taps = functools.cache(functools.partial(taps, self.height, height, device=device))
+        column_taps = functools.cache(functools.partial(taps, self.width, width, device=device))
+
+        def load_resized(block: Window) -> Tensor:
+            rows, columns = row_taps(block.top, block.height), column_taps(block.left, block.width)
+            return resample(load(Window(rows.start, columns.start, rows.length, columns.length)), rows, columns)
+
+        resized = (height, width) != (self.height, self.width)
+        channels = select(torch.empty(0, 0, self.channels)).shape[-1]
+        image = torch.empty(channels, wanted.height, wanted.width, device=device)
+        steps = (
+            math.ceil(BLOCK_SIDE[device.type] * min(scale, 1)) for scale in (height / self.height, width / self.width)
+        )
+        for block in wanted.split(*steps):
+            pixels = load_resized(block) if resized else load(block)
+            block.relative_to(wanted).crop(image).copy_(pixels.permute(2, 0, 1))
+        if window is None:
+            self._pixels.release()
+        return image.clamp_(0, 1) if resized else image
+
+
+def _to_float(pixels: Tensor) -> Tensor:
+    if pixels.is_floating_point():
+        return pixels
+    return pixels.float().div_(255 if pixels.dtype == torch.uint8 else 65535)
+
+
+def _snap(coverage: Tensor) -> Tensor:
+    """Resizing leaves a flat 1 a rounding error away from 1."""
+    return coverage.masked_fill_(coverage > 1 - 1e-5, 1)
+
+
+def _premultiply(pixels: Tensor) -> Tensor:  # [h, w, C]
+    return torch.cat([pixels[..., :-1] * pixels[..., -1:], pixels[..., -1:]], dim=-1)
+
+
+def _unpremultiply(image: Tensor) -> Tensor:  # [C, h, w]
+    image[:-1].div_(_snap(image[-1]).clamp(min=1e-6)).clamp_(0, 1)
+    return image

@@ -1,0 +1,49 @@
+"""Antialiased bicubic resizing of one window at a time. A pixel's value does not depend on the window."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+class Taps(NamedTuple):
+    """How n output pixels along one axis are mixed from the source pixels start..start + length."""
+
+    start: int
+    length: int
+    index: Tensor  # [n, taps], counted from start
+    weight: Tensor  # [n, taps]
+
+
+def taps(source_length: int, resized_length: int, first: int, count: int, device: torch.device) -> Taps:
+    """Positions are worked out on the host, since float32 cannot place a pixel of a large picture."""
+    scale = source_length / resized_length
+    stretch = max(scale, 1)
+    centre = (np.arange(first, first + count)[:, None] + 0.5) * scale - 0.5
+    index = np.ceil(centre - 2 * stretch) + np.arange(np.ceil(4 * stretch))
+    distance = np.abs(index - centre) / stretch
+    weight = np.where(
+        distance < 1, (1.5 * distance - 2.5) * distance**2 + 1, ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
+    )
+    weight *= (distance < 2) & (index >= 0) & (index < source_length)
+    weight /= weight.sum(axis=1, keepdims=True)
+    index = index.clip(0, source_length - 1).astype(np.int64)
+    start, last = int(index[0, 0]), int(index[-1, -1])
+    return Taps(
+        start,
+        last + 1 - start,
+        torch.from_numpy(index - start).to(device, non_blocking=True),
+        torch.from_numpy(weight.astype(np.float32)).to(device, non_blocking=True),
+    )
+
+
+def resample(pixels: Tensor, rows: Taps, columns: Taps) -> Tensor:  # [H, W, C] -> [h, w, C]
+    return _mix(_mix(pixels, rows).transpose(0, 1), columns).transpose(0, 1)
+
+
+def _mix(lines: Tensor, along: Taps) -> Tensor:  # [N, M, C] -> [n, M, C]
+    # An embedding bag is a weighted sum of gathered rows, in one pass and with no copy per tap.
+    mixed = F.embedding_bag(along.index, lines.flatten(1).contiguous(), mode="sum", per_sample_weights=along.weight)
+    return mixed.unflatten(1, lines.shape[1:])

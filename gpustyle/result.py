@@ -1,0 +1,163 @@
+"""What `stylize` and `synthesize` return: a picture that is drawn when it is asked for."""
+
+import functools
+import hashlib
+import io
+import json
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from gpustyle.images.canvas import MemoryCanvas, ScratchCanvas, remove_scratch, scratch_files
+from gpustyle.images.destination import check_destination
+from gpustyle.images.encode import encode, quantise
+from gpustyle.images.formats import format_of
+from gpustyle.images.picture import ImageLike, Picture, open_picture
+from gpustyle.images.vips import Dpi
+from gpustyle.memory import Budget
+from gpustyle.progress import Progress, Stopwatch, no_progress
+from gpustyle.rendering import CELL, MapWindows, Rendering, plan_windows, render_pixels, render_shrinking
+from gpustyle.settings.common import CommonSettings
+from gpustyle.settings.definition import settings_of
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+__all__ = ["Rendering", "Result"]
+
+RESUMABLE_PIXELS = 30_000_000  # a larger picture takes long enough to be worth a scratch file
+PREVIEW_SIDE = 1600
+
+
+class Result:
+    def __init__(
+        self,
+        rendering: Rendering,
+        *,
+        settings: CommonSettings,
+        inputs: Sequence[Picture],
+        stopwatch: Stopwatch,
+        bit_depth: int = 8,
+        dpi: Dpi | None = None,
+    ) -> None:
+        self.rendering, self.settings, self.inputs = rendering, settings, inputs
+        self.bit_depth, self.dpi = bit_depth, dpi
+        self.height, self.width, self.device = rendering.height, rendering.width, rendering.device
+        self._stopwatch = stopwatch
+        self._image: Tensor | None = None
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """Seconds per stage so far."""
+        return dict(self._stopwatch.seconds)
+
+    @property
+    def energy(self) -> float | None:
+        return getattr(self.rendering, "energy", None)
+
+    @property
+    def image(self) -> Tensor:  # [C, H, W], in 0..1
+        """The whole picture on the device. It is kept, so that `save` then only encodes, in any thread."""
+        if self._image is None:
+            shape = (self.rendering.channels, self.height, self.width)
+            budget, needed = self._budget(), 4 * math.prod(shape)
+            budget.require(0, needed)
+            windows = plan_windows(self.rendering, budget.spare_device_bytes - needed)
+            with self._stopwatch("render"), torch.no_grad():
+                image = torch.empty(shape, device=self.device)
+                for window, pixels in render_shrinking(self.rendering.render, windows, not self.rendering.tile):
+                    window.crop(image).copy_(pixels)
+            self._image = image.clamp_(0, 1)
+        return self._image
+
+    def save(
+        self, path: str | os.PathLike[str], progress: Progress = no_progress, map_windows: MapWindows | None = None
+    ) -> Path:
+        """Write the picture in the format that the suffix names. `map_windows` can render the windows elsewhere."""
+        path = check_destination(path, self.input_paths, (self.height, self.width))
+        file_format = format_of(path)
+        bit_depth = self.bit_depth if file_format.holds_16_bits else 8
+        budget = self._budget()
+        encoder_bytes = self.height * self.width * file_format.encoder_bytes_per_pixel
+        if encoder_bytes:
+            budget.require(encoder_bytes)
+        with self._stopwatch("render"):
+            canvas = self._canvas(path, bit_depth, budget.spare_host_bytes - encoder_bytes)
+            self._draw(canvas, bit_depth, budget, progress, map_windows)
+        with self._stopwatch("save"):
+            encode(canvas.image(), path, dpi=self.dpi, record=self.settings.record())
+            remove_scratch(path)
+        return path
+
+    def to_pil(self) -> "PIL.Image.Image":
+        """The picture with 8 bits a channel."""
+        import PIL.Image
+
+        canvas = MemoryCanvas((self.height, self.width, self.rendering.channels), 8)
+        with self._stopwatch("render"):
+            self._draw(canvas, 8, self._budget(), no_progress, None)
+        picture = PIL.Image.fromarray(canvas.pixels[..., 0] if self.rendering.channels == 1 else canvas.pixels)
+        if self.dpi:
+            picture.info["dpi"] = self.dpi
+        return picture
+
+    @property
+    def input_paths(self) -> list[Path | None]:
+        """The files that no output of this result may overwrite."""
+        masks = [Path(mask).expanduser() for mask in self._masks().values() if isinstance(mask, str | os.PathLike)]
+        return [*(picture.path for picture in self.inputs), *masks]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.width} x {self.height} on {self.device}>"
+
+    def _repr_png_(self) -> bytes:
+        preview, file = self.to_pil(), io.BytesIO()
+        preview.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+        preview.save(file, "PNG", compress_level=1)
+        return file.getvalue()
+
+    def _budget(self) -> Budget:
+        return Budget(self.settings.memory_bytes, self.device)
+
+    def _masks(self) -> dict[str, ImageLike]:
+        names = [name for name, declared in settings_of(type(self.settings)).items() if declared.is_image]
+        return {name: mask for name in names if (mask := getattr(self.settings, name)) is not None}
+
+    def _canvas(self, path: Path, bit_depth: int, spare_bytes: int) -> MemoryCanvas | ScratchCanvas:
+        shape = (self.height, self.width, self.rendering.channels)
+        fits = math.prod(shape) * bit_depth // 8 <= max(spare_bytes // 4, 2**20)
+        is_long = self.height * self.width > RESUMABLE_PIXELS or scratch_files(path)
+        if fits and (self._image is not None or not is_long):
+            return MemoryCanvas(shape, bit_depth)
+        cell = self.rendering.tile or CELL
+        digests = [open_picture(source, "mask").digest() for source in (*self.inputs, *self._masks().values())]
+        decided_by = json.dumps([self.settings.record(), digests, shape, bit_depth, cell, self.device.type])
+        return ScratchCanvas(path, hashlib.sha256(decided_by.encode()).hexdigest()[:24], shape, bit_depth, cell)
+
+    def _draw(
+        self,
+        canvas: MemoryCanvas | ScratchCanvas,
+        bit_depth: int,
+        budget: Budget,
+        progress: Progress,
+        map_windows: MapWindows | None,
+    ) -> None:
+        windows = [w for w in plan_windows(self.rendering, budget.spare_device_bytes) if not canvas.has(w)]
+        render = functools.partial(render_pixels, self.rendering, bit_depth)
+        if (image := self._image) is not None:
+            finished = render_shrinking(lambda window: quantise(window.crop(image), bit_depth), windows, True)
+        elif map_windows is not None:
+            finished = map_windows(render, windows)
+        else:
+            finished = render_shrinking(render, windows, not self.rendering.tile)
+        total, done = sum(window.height * window.width for window in windows), 0
+        progress("rendering", 0.0)
+        for window, pixels in finished:
+            canvas.put(window, pixels)
+            done += window.height * window.width
+            progress("rendering", done / total)
