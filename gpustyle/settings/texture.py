@@ -96,6 +96,13 @@ class TextureSettings(CommonSettings):
         return record
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReplaySettings(CommonSettings):
+    task = "replay"
+
+    map_checksum: int = setting(0, "Which source map was applied. Only the record holds this; nobody sets it.")
+
+
 def _checked_table(method: str, table: Any) -> dict[str, Any]:
     if not isinstance(table, Mapping) or "method" in table:
         raise GpustyleError(f"{method} must be a table of settings for that method, not {table!r}")

@@ -1,0 +1,45 @@
+"""Positions in a sample, and tables that are looked up by position.
+
+A position is one int32, row * 2^16 + column, always at full resolution. Offsets are written the same way, so moving is
+one addition, and a source means the same place at every level.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+ROW = 2**16
+UNKNOWN = -(2**30)  # so far outside that no offset brings it in
+LONGEST_SAMPLE_SIDE = 24000  # leaves room in 15 bits for offsets that overshoot
+
+
+def position(rows: Tensor, columns: Tensor) -> Tensor:
+    return (rows * ROW + columns).int()
+
+
+def take(table: Tensor, index: Tensor) -> Tensor:  # [N, ...], [*I] -> [*I, ...]
+    """`table[index]`, several times faster on a CPU."""
+    return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
+
+
+class Atlas:
+    """One value for each pixel of one level of each sample. All that lies beyond a sample has the value `outside`."""
+
+    def __init__(self, values: Tensor, level: int, outside: int, reach: int = 0) -> None:  # values [B, h, w]
+        self.level, self.margin = level, reach + 1
+        self.height, self.width = values.shape[1:]
+        self.padded = F.pad(values, (self.margin,) * 4, value=outside)
+
+    def index(self, texture: Tensor, positions: Tensor) -> Tensor:  # int32 [S], [S, ...] -> [S, ...]
+        _, height, width = self.padded.shape
+        start = texture * (height * width if len(self.padded) > 1 else 0) + self.margin * (width + 1)
+        rows = (positions >> (16 + self.level)).clamp_(-1, self.height)
+        columns = (positions.short() >> self.level).clamp_(-1, self.width)
+        return torch.add(columns, rows, alpha=width).add_(start.view(-1, *[1] * (positions.dim() - 1)))
+
+    def at(self, texture: Tensor, positions: Tensor) -> Tensor:  # [S], [S, ...] -> [S, ...]
+        return take(self.padded.view(-1), self.index(texture, positions))
+
+    def around(self, index: Tensor, offsets: Tensor) -> Tensor:  # [...], int32 [D, 2] within `reach` -> [..., D]
+        steps = torch.add(offsets[:, 1], offsets[:, 0], alpha=self.padded.shape[2])
+        return take(self.padded.view(-1), index[..., None] + steps)

@@ -1,0 +1,63 @@
+"""Drawing a texture from its sources, and the result that holds them."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpustyle.images.destination import check_writable
+from gpustyle.images.source_map import SourceMap, write_source_map
+from gpustyle.ops.chunks import chunks
+from gpustyle.ops.window import Window
+from gpustyle.result import Result
+from gpustyle.texture.atlas import ROW
+
+
+@dataclass
+class Copying:
+    """A `Rendering` in which every pixel is a copy of one pixel of `image`."""
+
+    image: Tensor  # [C, h, w]
+    sources: Tensor  # positions [H, W]
+    tile: int | None = None
+
+    def __post_init__(self) -> None:
+        self.channels, self.device = len(self.image), self.image.device
+        self.height, self.width = self.sources.shape
+        self.bytes_per_pixel = 4 * self.channels + 16
+
+    def render(self, window: Window) -> Tensor:  # -> [C, height, width]
+        sources, pixels = window.crop(self.sources), self.image.flatten(1)
+        result = pixels.new_empty((self.channels, window.height, window.width))
+        for rows in chunks(window.height, 4 * window.width, self.device):
+            index = torch.add(sources[rows], sources[rows] >> 16, alpha=self.image.shape[2] - ROW).view(1, -1).long()
+            result[:, rows] = pixels.gather(1, index.expand(self.channels, -1)).view(self.channels, -1, window.width)
+        return result
+
+
+class Texture(Result):
+    """What `synthesize` and `replay` return."""
+
+    rendering: Copying
+    map_path: Path | None = None  # the file that it was replayed from
+
+    @property
+    def source_map(self) -> SourceMap:
+        """For each pixel, the row and column of the sample that it copies."""
+        halves = self.rendering.sources.cpu().numpy()[..., None].view(np.uint16)
+        _, height, width = self.rendering.image.shape
+        return SourceMap(halves[..., 1], halves[..., 0], (height, width))
+
+    @property
+    def input_paths(self) -> list[Path | None]:
+        return [*super().input_paths, self.map_path]
+
+    def save_map(self, path: str | os.PathLike[str]) -> Path:
+        """Write the source map, for `replay`."""
+        path = check_writable(path, self.input_paths)
+        with self._stopwatch("save"):
+            write_source_map(self.source_map, path)
+        return path

@@ -1,0 +1,63 @@
+"""The Gaussian pyramid that the pyramid method compares colours on.
+
+A colour is four bytes in one int32: red, green, blue, and a fourth that is 0 wherever the sample may be used. One gather
+fetches all four, and distances between them are whole numbers that float32 holds exactly, in any order of summing.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gpustyle.ops.chunks import chunks
+from gpustyle.texture.atlas import Atlas
+
+MEAN = 128
+FOREIGN = 48  # the fourth byte beyond the sample: about a standard deviation, so that no match is found there
+OUTSIDE = int.from_bytes(bytes([MEAN, MEAN, MEAN, FOREIGN]), "little")
+DEVIATION = 28
+
+
+def unpack(colours: Tensor) -> Tensor:  # int32 [...] -> float [..., 4]
+    return colours[..., None].view(torch.uint8).float()
+
+
+def gaussian_pyramid(pixels: Tensor, usable: Tensor, levels: int, reach: int) -> list[Atlas]:  # [B, 3, H, W], [H, W]
+    """Finest first. Unusable pixels leave no trace in it."""
+    pyramid = [_standardise(pixels, usable)]
+    for _ in range(levels - 1):
+        pyramid.append(_halve(pyramid[-1]))
+    return [Atlas(colours, level, OUTSIDE, reach) for level, colours in enumerate(pyramid)]
+
+
+def _pack(colours: Tensor, usable: Tensor) -> Tensor:  # [B, 3, h, w] in 0..255, bool [..., h, w] -> int32 [B, h, w]
+    red, green, blue = (colours + 0.5).clamp_(0, 255).int().unbind(1)
+    return torch.where(usable, red.add(green, alpha=2**8).add_(blue, alpha=2**16), OUTSIDE)
+
+
+def _standardise(pixels: Tensor, usable: Tensor) -> Tensor:  # [B, 3, H, W], [H, W] -> int32 [B, H, W]
+    """Give every sample the same mean and contrast, so that faint ones lose nothing to the bytes."""
+    count, _, height, width = pixels.shape
+    strips = chunks(height, count * width * 3, pixels.device)
+    total = squares = pixels.new_zeros((count, 3, 1, 1), dtype=torch.int64)
+    for rows in strips:
+        steps = (pixels[:, :, rows] * 4095).long() * usable[rows]  # whole numbers sum alike in any order
+        total, squares = total + steps.sum((2, 3), keepdim=True), squares + steps.square_().sum((2, 3), keepdim=True)
+    mean = total // usable.sum()
+    variance = (squares - mean * (2 * total - mean * usable.sum())).sum(1, keepdim=True) / (3 * usable.sum())
+    gain = DEVIATION / variance.clamp_min(1).sqrt()
+    return torch.cat([_pack((pixels[:, :, rows] * 4095 - mean) * gain + MEAN, usable[rows]) for rows in strips], 1)
+
+
+def _halve(colours: Tensor) -> Tensor:  # int32 [B, h, w] -> [B, ceil(h / 2), ceil(w / 2)]
+    """Blur the usable pixels with the binomial kernel 1 3 3 1, and keep every second row and column."""
+    count, height, width = colours.shape
+    padded = F.pad(colours, (1, 1 + width % 2, 1, 1 + height % 2), value=OUTSIDE)
+    strips = []
+    for rows in chunks((height + 1) // 2, count * width * 8, colours.device):
+        strip = padded[:, 2 * rows.start : 2 * rows.stop + 2]
+        usable = (strip != OUTSIDE).short()
+        sums = torch.stack([*((strip >> shift & 255).short() * usable for shift in (0, 8, 16)), usable], 1)
+        sums = (sums[:, :, :-3:2] + sums[:, :, 3::2]).add_(sums[:, :, 1:-2:2] + sums[:, :, 2:-1:2], alpha=3)
+        sums = (sums[..., :-3:2] + sums[..., 3::2]).add_(sums[..., 1:-2:2] + sums[..., 2:-1:2], alpha=3)
+        strips.append(_pack(sums[:, :3] / sums[:, 3:].clamp_min(1), sums[:, 3] >= 16))
+    return torch.cat(strips, 1)
