@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from gpustyle.images.canvas import MemoryCanvas, ScratchCanvas, remove_scratch, scratch_files
+from gpustyle.errors import GpustyleError
+from gpustyle.images.canvas import Finished, MemoryCanvas, ScratchCanvas, remove_scratch, scratch_files
 from gpustyle.images.destination import check_destination
-from gpustyle.images.encode import encode, quantise
+from gpustyle.images.encode import encode, quantise, srgb_profile
 from gpustyle.images.formats import format_of
 from gpustyle.images.picture import ImageLike, Picture, open_picture
 from gpustyle.images.vips import Dpi
@@ -90,7 +91,18 @@ class Result:
             canvas = self._canvas(path, bit_depth, budget.spare_host_bytes - encoder_bytes)
             self._draw(canvas, bit_depth, budget, progress, map_windows)
         with self._stopwatch("save"):
-            encode(canvas.image(), path, dpi=self.dpi, record=self.settings.record())
+            try:
+                encode(
+                    canvas.image(),
+                    path,
+                    dpi=self.dpi,
+                    record=self.settings.record(),
+                    profile=self._profile(),
+                    report=functools.partial(progress, "saving"),
+                )
+            except GpustyleError:
+                remove_scratch(path)  # on a full disk, give the space back
+                raise
             remove_scratch(path)
         return path
 
@@ -124,8 +136,13 @@ class Result:
     def _budget(self) -> Budget:
         return Budget(self.settings.memory_bytes, self.device)
 
+    def _profile(self) -> bytes | None:
+        """A data map's values were never converted, so they keep its profile, or its lack of one."""
+        return next((p.profile for p in self.inputs if p.raw), srgb_profile(self.rendering.channels))
+
     def _masks(self) -> dict[str, ImageLike]:
-        names = [name for name, declared in settings_of(type(self.settings)).items() if declared.is_image]
+        owner: type = type(self.settings)
+        names = [name for name, declared in settings_of(owner).items() if declared.is_image]
         return {name: mask for name in names if (mask := getattr(self.settings, name)) is not None}
 
     def _canvas(self, path: Path, bit_depth: int, spare_bytes: int) -> MemoryCanvas | ScratchCanvas:
@@ -155,9 +172,13 @@ class Result:
             finished = map_windows(render, windows)
         else:
             finished = render_shrinking(render, windows, not self.rendering.tile)
-        total, done = sum(window.height * window.width for window in windows), 0
-        progress("rendering", 0.0)
-        for window, pixels in finished:
-            canvas.put(window, pixels)
-            done += window.height * window.width
-            progress("rendering", done / total)
+        canvas.fill(_reporting(finished, sum(window.height * window.width for window in windows), progress))
+
+
+def _reporting(finished: Finished, total_pixels: int, progress: Progress) -> Finished:
+    done = 0
+    progress("rendering", 0.0)
+    for window, pixels in finished:
+        yield window, pixels
+        done += window.height * window.width
+        progress("rendering", done / total_pixels)

@@ -1,6 +1,7 @@
 """Windows of a picture that is already in memory: a PIL image, an array or a tensor."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
-from gpustyle.images.colour import to_srgb
+from gpustyle.images.colour import ROUNDING, to_srgb
 from gpustyle.images.decode import decode_pil
 from gpustyle.images.header import Header
 from gpustyle.ops.window import Window
@@ -18,15 +19,14 @@ from gpustyle.ops.window import Window
 if TYPE_CHECKING:
     import PIL.Image
 
-_ROUNDING = 1e-3  # how far arithmetic may have carried a float outside 0..1
 
-
-@dataclass(frozen=True)
+@dataclass
 class ArrayPixels:
     """Holds a copy, since results are rendered later and the caller may reuse its buffer."""
 
     pixels: Tensor  # [H, W, C], uint8, uint16 or float32
     header: Header
+    reading_bytes = 0
 
     @classmethod
     def from_pil(cls, source: "PIL.Image.Image", name: str, raw: bool) -> "ArrayPixels":
@@ -41,24 +41,27 @@ class ArrayPixels:
         pixels = _channels_last(_copy(source, name), isinstance(source, Tensor), name)
         if pixels.is_floating_point():
             low, high = torch.stack(torch.aminmax(pixels)).tolist()
-            if not -_ROUNDING <= low <= high <= 1 + _ROUNDING:
+            if not -ROUNDING <= low <= high <= 1 + ROUNDING:
                 found = f"values from {low:.4g} to {high:.4g}" if low <= high else "NaN"
                 raise GpustyleError(f"{name} holds {found}; floats must be from 0 to 1 (use uint8 for 0 to 255)")
             pixels.clamp_(0, 1)
         height, width, channels = pixels.shape
         return cls(pixels, Header(height, width, channels, bit_depth=8 if pixels.dtype == torch.uint8 else 16))
 
-    def crop(self, window: Window) -> Tensor:  # -> [h, w, C]
-        return self.pixels[window.top : window.bottom, window.left : window.right]
-
-    def release(self) -> None:
-        """There is no file to read the pixels from again, so they stay."""
+    def reader(self, top_down: bool) -> Callable[[Window], Tensor]:  # -> [h, w, C]
+        return lambda window: self.pixels[window.top : window.bottom, window.left : window.right]
 
     def digest(self) -> str:
         digest = hashlib.sha256(repr(self.header).encode())
         for rows in self.pixels.split(256):
             digest.update(rows.cpu().numpy().tobytes())
         return digest.hexdigest()
+
+    def __getstate__(self) -> tuple[np.ndarray, Header]:
+        return self.pixels.cpu().numpy(), self.header  # torch cannot unpickle uint16
+
+    def __setstate__(self, state: tuple[np.ndarray, Header]) -> None:
+        self.pixels, self.header = torch.from_numpy(state[0]), state[1]
 
 
 def _check_not_empty(shape: tuple[int, ...], name: str) -> None:

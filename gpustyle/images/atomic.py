@@ -28,7 +28,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
                 shutil.copymode(target, partial)
             partial.replace(target)
         finally:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):  # gone if all went well; if it is still open, the next write removes it
+                partial.unlink()
 
 
 def write_text(text: str, path: str | os.PathLike[str]) -> None:

@@ -1,15 +1,25 @@
 """Where finished windows wait to be encoded: in memory, or in a scratch file that outlives a killed run."""
 
+import math
 import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
+from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
 from gpustyle.images.atomic import working_prefix, write_errors
 from gpustyle.ops.window import Window
 
+CHECKPOINT_SECONDS = 1.0  # the most finished work that a kill loses
+
 Shape = tuple[int, int, int]  # height, width, channels
+Finished = Iterable[tuple[Window, np.ndarray]]  # windows in any order, with their pixels [h, w, C]
 
 
 class MemoryCanvas:
@@ -19,8 +29,9 @@ class MemoryCanvas:
     def has(self, window: Window) -> bool:
         return False
 
-    def put(self, window: Window, pixels: np.ndarray) -> None:  # [h, w, C]
-        self.pixels[window.top : window.bottom, window.left : window.right] = pixels
+    def fill(self, finished: Finished) -> None:
+        for window, pixels in finished:
+            self.pixels[window.top : window.bottom, window.left : window.right] = pixels
 
     def image(self) -> vips.Image:
         return vips.from_array(self.pixels)
@@ -39,37 +50,64 @@ class ScratchCanvas:
         height, width, channels = shape
         self._pixel_bytes = channels * bit_depth // 8
         self._marks_at = height * width * self._pixel_bytes
-        self._done = np.zeros((-(-height // cell), -(-width // cell)), bool)
+        self._done = np.zeros((math.ceil(height / cell), math.ceil(width / cell)), bool)
         with write_errors(output):
             remove_scratch(output, keep=self._path)
+            if not self._path.exists() and shutil.disk_usage(output.parent).free < self._marks_at:
+                raise GpustyleError(f"cannot write {output}: it needs {self._marks_at / 1e6:.0f}MB free on that disk")
             self._path.touch()
-            with self._path.open("r+b") as file:
-                file.truncate(self._marks_at + self._done.size)
-                file.seek(self._marks_at)
-                file.readinto(self._done.data)
+        with self._writing() as file:
+            file.truncate(self._marks_at + self._done.size)
+            file.seek(self._marks_at)
+            self._done[:] = np.frombuffer(file.read(), bool).reshape(self._done.shape)
 
     def has(self, window: Window) -> bool:
         return bool(self._cells(window).all())
 
-    def put(self, window: Window, pixels: np.ndarray) -> None:  # [h, w, C]
-        with write_errors(self._output), self._path.open("r+b") as file:
-            for y, row in enumerate(pixels, window.top):
-                file.seek((y * self._shape[1] + window.left) * self._pixel_bytes)
-                file.write(row.data)
-            self._cells(window)[:] = True
-            file.seek(self._marks_at)
-            file.write(self._done.data)
+    def fill(self, finished: Finished) -> None:
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        try:
+            for window, pixels in finished:
+                self._put(window, pixels)
+                if time.monotonic() > due:
+                    self._checkpoint()
+                    due = time.monotonic() + CHECKPOINT_SECONDS
+        finally:
+            if self._path.exists():
+                self._checkpoint()
 
     def image(self) -> vips.Image:
         height, width, channels = self._shape
         sample = "uchar" if self._bit_depth == 8 else "ushort"
-        return vips.as_plain(vips.Image.rawload(os.fspath(self._path), width, height, channels, format=sample))
+        return vips.as_plain(vips.Image.rawload(os.fsencode(self._path), width, height, channels, format=sample))
+
+    def _put(self, window: Window, pixels: np.ndarray) -> None:  # [h, w, C]
+        with self._writing() as file:
+            for y, row in enumerate(pixels, window.top):
+                file.seek((y * self._shape[1] + window.left) * self._pixel_bytes)
+                file.write(row.data)
+        self._cells(window)[:] = True
+
+    def _checkpoint(self) -> None:
+        """The marks follow the pixels to the disk, so that even a power cut cannot mark a cell that is missing."""
+        with self._writing() as file:
+            os.fsync(file.fileno())
+            file.seek(self._marks_at)
+            file.write(self._done.data)
 
     def _cells(self, window: Window) -> np.ndarray:
-        cell = self._cell
-        return self._done[
-            window.top // cell : -(-window.bottom // cell), window.left // cell : -(-window.right // cell)
-        ]
+        rows = slice(window.top // self._cell, math.ceil(window.bottom / self._cell))
+        return self._done[rows, window.left // self._cell : math.ceil(window.right / self._cell)]
+
+    @contextmanager
+    def _writing(self) -> Iterator[BinaryIO]:
+        with write_errors(self._output):
+            try:
+                with self._path.open("r+b") as file:
+                    yield file
+            except OSError:
+                self._path.unlink(missing_ok=True)  # on a full disk, give the space back
+                raise
 
 
 def scratch_files(output: Path) -> list[Path]:

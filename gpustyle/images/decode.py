@@ -1,10 +1,12 @@
 """Files and PIL images as libvips images, with their pixels as stored."""
 
-import os
+import functools
+import math
 import stat
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,16 +30,20 @@ _VIPS_LOADERS = {
     "VipsForeignLoadNsgifSource": "gif",
     "VipsForeignLoadHeifSource": "heif",
 }
-_PILLOW_FORMATS = ("BMP", "PPM", "JPEG2000", "PSD", "DDS", "QOI", "TGA")
+_PILLOW_FORMATS = ("BMP", "TIFF", "PPM", "JPEG2000", "PSD", "DDS", "QOI", "TGA")
+_WHOLE_DECODER_BYTES_PER_PIXEL = {"jpeg": 6, "png": 8, "webp": 10, "gif": 12, "heif": 10, "pillow": 10}
+_DISPLAY_P3_PRIMARIES = 12  # as ITU-T H.273 numbers them
 
 
 class Decoded(NamedTuple):
     image: vips.Image
     lossy: bool
+    random_access: bool = True  # or else its rows can be asked for only once, from the top down
+    decoder_bytes: int = 0  # for decoders that hold the whole picture
 
 
-def decode_file(path: Path, name: str) -> Decoded:
-    """The first frame. What libvips reads is decoded later, as it is asked for, and from the top down."""
+def decode_file(path: Path, name: str, header_only: bool = False) -> Decoded:
+    """The first frame. What libvips reads is decoded later, as its pixels are asked for."""
     with read_errors(name):
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -49,11 +55,26 @@ def decode_file(path: Path, name: str) -> Decoded:
         loader = _find_loader(source)
         if loader is None:
             return _decode_with_pillow(path, name)
-        image = pyvips.Operation.call(f"{loader}load_source", source, access="sequential", fail_on="truncated")
+        load = functools.partial(pyvips.Operation.call, f"{loader}load_source", source, access="sequential")
+        try:
+            image = load(fail_on="error")
+        except vips.Error:
+            if loader != "tiff":
+                raise
+            return _decode_with_pillow(path, name)  # libvips lacks some kinds of TIFF, such as 8-bit Lab
         check_pixel_limit(image.height, image.width, name)
         if vips.field(image, "heif-compression") == "hevc":
-            image = _decode_heic(path)
-        return Decoded(image, lossy=loader in ("jpeg", "webp", "heif"))
+            return _decode_heic(path, image, header_only)
+        if tiled := vips.field(image, "tile-width") is not None:
+            with suppress(vips.Error):  # a harmless warning about the header is no reason to refuse the file
+                image = load(fail_on="warning")  # or else a tile that cannot be read is left black
+        streams = loader in ("jpeg", "png", "tiff") and not vips.field(image, "interlaced")
+        return Decoded(
+            _with_exif_resolution(image, image) if loader in ("webp", "heif") else image,
+            lossy=loader in ("jpeg", "webp", "heif"),
+            random_access=tiled,
+            decoder_bytes=0 if streams else _WHOLE_DECODER_BYTES_PER_PIXEL[loader] * image.height * image.width,
+        )
 
 
 def decode_pil(source: "PIL.Image.Image", name: str) -> Decoded:
@@ -61,29 +82,20 @@ def decode_pil(source: "PIL.Image.Image", name: str) -> Decoded:
 
     with read_errors(name):
         source.load()
-        picture = source
-        if source.mode.startswith("I") or source.mode == "F":
-            pixels = np.asarray(source)
-            top = 1 if source.mode == "F" else 65535
-            if not (pixels.min() >= 0 and pixels.max() <= top):
-                raise GpustyleError(f"{name} has mode {source.mode}, so its values must be from 0 to {top}")
-            pixels = np.rint(pixels * (65535 / top)).astype(np.uint16)
-        else:
-            if source.mode == "LAB":
-                picture = source.convert("RGB")
-            elif source.mode != "CMYK":
-                colour = "L" if source.mode in ("1", "L", "LA", "La") else "RGB"
-                picture = source.convert(colour + "A" * source.has_transparency_data)
-            pixels = np.asarray(picture)
-    image = vips.from_array(np.atleast_3d(pixels))
+        image = vips.from_array(np.atleast_3d(_pil_pixels(source, name)))
+        orientation = source.getexif().get(PIL.ExifTags.Base.Orientation)
+    image = _with_resolution(image, *source.info.get("dpi", (0, 0)))
     if source.mode == "CMYK":
         image = image.copy(interpretation="cmyk")
-    if all(dpi := [float(value) for value in source.info.get("dpi", (0, 0))]) and np.isfinite(dpi).all():
-        image = image.copy(xres=dpi[0] / vips.MM_PER_INCH, yres=dpi[1] / vips.MM_PER_INCH)
-    if (orientation := source.getexif().get(PIL.ExifTags.Base.Orientation)) in range(2, 9):
+    if orientation in range(2, 9):
         image.set_type(pyvips.GValue.gint_type, "orientation", orientation)
-    _attach_profile(image, picture.info.get("icc_profile"))
-    return Decoded(image, lossy=source.format in ("JPEG", "MPO", "WEBP", "AVIF", "HEIF"))
+    if source.info.get("icc_profile") and source.mode != "LAB":
+        vips.set_blob(image, vips.PROFILE, source.info["icc_profile"])
+    return Decoded(
+        image,
+        lossy=source.format in ("JPEG", "MPO", "WEBP", "AVIF", "HEIF"),
+        decoder_bytes=_WHOLE_DECODER_BYTES_PER_PIXEL["pillow"] * image.height * image.width,
+    )
 
 
 @contextmanager
@@ -107,29 +119,63 @@ def _decode_with_pillow(path: Path, name: str) -> Decoded:
     import PIL.Image
 
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning),
-            PIL.Image.open(path, formats=_PILLOW_FORMATS) as source,
-        ):
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_PILLOW_FORMATS) as source:
             return decode_pil(source, name)
     except PIL.UnidentifiedImageError:
         raise GpustyleError(
-            f"cannot read {name}: it is not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, GIF or BMP image"
+            f"cannot read {name}: it is damaged, or not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, GIF or BMP image"
         ) from None
-    except PIL.Image.DecompressionBombError as error:
-        raise GpustyleError(f"cannot read {name}: it is too large for its format; save it as TIFF. {error}") from None
+    except PIL.Image.DecompressionBombError:
+        limit = 2 * (PIL.Image.MAX_IMAGE_PIXELS or 0)
+        raise GpustyleError(f"cannot read {name}: the limit for its format is {limit:,} pixels") from None
 
 
-def _decode_heic(path: Path) -> vips.Image:
-    """The libvips wheels have no HEVC decoder. libheif turns the picture upright itself."""
+def _pil_pixels(source: "PIL.Image.Image", name: str) -> np.ndarray:  # -> [H, W] or [H, W, C], uint8 or uint16
+    if not source.mode.startswith(("I", "F")):
+        grey = source.mode in ("1", "L", "LA", "La")
+        mode = "CMYK" if source.mode == "CMYK" else ("L" if grey else "RGB") + "A" * source.has_transparency_data
+        return np.asarray(source if source.mode == mode else source.convert(mode))
+    values, top = np.asarray(source), 1 if source.mode == "F" else 65535
+    if source.mode == "I" and source.format is None:
+        raise GpustyleError(f"{name} has mode I, whose range is ambiguous; give mode L, I;16 or F")
+    if not 0 <= values.min() <= values.max() <= top:
+        raise GpustyleError(f"{name} has mode {source.mode}, so its values must be from 0 to {top}")
+    if "transparency" in source.info:
+        values = np.dstack([values, (values != source.info["transparency"]) * top])
+    return np.rint(values * (65535 / top)).astype(np.uint16)
+
+
+def _decode_heic(path: Path, header: vips.Image, header_only: bool) -> Decoded:
+    """The libvips wheels read a HEIC's header, but have no HEVC decoder. libheif turns the picture upright."""
     import pi_heif
 
-    heic = pi_heif.open_heif(os.fspath(path), convert_hdr_to_8bit=False)
-    image = vips.from_array(np.atleast_3d(np.array(heic)))
-    _attach_profile(image, heic.info.get("icc_profile"))
-    return image
+    heic = pi_heif.open_heif(path, convert_hdr_to_8bit=False)
+    if header_only:
+        bands = {"L": 1, "I": 1, "LA": 2, "RGB": 3}.get(heic.mode.partition(";")[0], 4)
+        image = vips.as_plain(vips.Image.black(*heic.size, bands=bands).cast(header.format))
+    else:
+        image = vips.from_array(np.atleast_3d(np.array(heic))[:, : heic.size[0]])  # rows may be padded
+    image = _with_exif_resolution(image, header)
+    if heic.info.get("icc_profile"):
+        vips.set_blob(image, vips.PROFILE, heic.info["icc_profile"])
+    elif heic.info.get("nclx_profile", {}).get("color_primaries") == _DISPLAY_P3_PRIMARIES:
+        vips.set_blob(image, vips.PROFILE, vips.Image.profile_load("p3"))
+    return Decoded(image, lossy=True, decoder_bytes=_WHOLE_DECODER_BYTES_PER_PIXEL["heif"] * math.prod(heic.size))
 
 
-def _attach_profile(image: vips.Image, profile: bytes | None) -> None:
-    if profile:
-        image.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
+def _with_exif_resolution(image: vips.Image, header: vips.Image) -> vips.Image:
+    """For the formats whose resolution is in EXIF alone, where libvips does not apply it."""
+    import PIL.Image
+    from PIL.ExifTags import Base
+
+    exif = PIL.Image.Exif()
+    with suppress(SyntaxError, struct.error), warnings.catch_warnings(action="ignore"):  # viewers pass over bad EXIF
+        exif.load(vips.field(header, "exif-data") or b"")
+    per_inch = 2.54 if exif.get(Base.ResolutionUnit) == 3 else 1
+    return _with_resolution(image, *(per_inch * exif.get(tag, 0) for tag in (Base.XResolution, Base.YResolution)))
+
+
+def _with_resolution(image: vips.Image, across: float, down: float) -> vips.Image:
+    if not (0 < across < 1e6 and 0 < down < 1e6):
+        return image.copy()
+    return image.copy(xres=float(across) / vips.MM_PER_INCH, yres=float(down) / vips.MM_PER_INCH)

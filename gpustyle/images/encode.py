@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from gpustyle.images.formats import TIFF, format_of
 from gpustyle.images.record import record_to_xmp
 
 _SCREEN_DPI = (72.0, 72.0)  # what viewers assume of a file that states none
-_CLASSIC_TIFF_BYTES = 2**31
+_CLASSIC_TIFF_BYTES = 3_500_000_000  # its offsets have 32 bits, and noise grows a little when compressed
 
 
 def quantise(image: Tensor, bit_depth: int) -> np.ndarray:  # [C, h, w] in 0..1 -> [h, w, C], uint8 or uint16
@@ -34,28 +35,45 @@ def quantise(image: Tensor, bit_depth: int) -> np.ndarray:  # [C, h, w] in 0..1 
 def write_image(image: Tensor, path: str | os.PathLike[str]) -> None:  # [C, H, W] or [H, W], in 0..1
     image = image.reshape(-1, *image.shape[-2:]).float()
     path = check_destination(path, [], (image.shape[1], image.shape[2]))
-    encode(vips.from_array(quantise(image, 8)), path)
+    encode(vips.from_array(quantise(image, 8)), path, profile=srgb_profile(len(image)))
 
 
-def encode(image: vips.Image, path: Path, *, dpi: vips.Dpi | None = None, record: dict[str, Any] | None = None) -> None:
+def encode(
+    image: vips.Image,
+    path: Path,
+    *,
+    dpi: vips.Dpi | None = None,
+    record: dict[str, Any] | None = None,
+    profile: bytes | None = None,
+    report: Callable[[float], None] | None = None,
+) -> None:
     """Write `image` in the format that `path` names. It starts from bare pixels, so no input's tags can follow."""
     file_format = format_of(path)
     if image.hasalpha() and not file_format.holds_alpha:
-        if image[-1].min() < 255:
+        alpha = image[image.bands - 1]
+        if vips.compute(alpha, alpha.min) < 255:
             warnings.warn(f"{file_format.name} has no transparency, so {path} has a white background", stacklevel=1)
         image = image.flatten(background=255)
     across, down = dpi or _SCREEN_DPI
     image = image.copy(xres=across / vips.MM_PER_INCH, yres=down / vips.MM_PER_INCH)
     if record is not None:
-        image.set_type(pyvips.GValue.blob_type, "xmp-data", record_to_xmp(record))
+        vips.set_blob(image, "xmp-data", record_to_xmp(record))
+    if profile is not None:
+        vips.set_blob(image, vips.PROFILE, profile)
     options = dict(file_format.options)
-    if image.bands >= 3:
-        options["profile"] = "srgb"
     if file_format is TIFF:
-        options["bigtiff"] = image.width * image.height * image.bands * 2 > _CLASSIC_TIFF_BYTES
-    with atomic_write(path) as partial, partial.open("w+b") as file:
+        options["bigtiff"] = vips.size_in_bytes(image) > _CLASSIC_TIFF_BYTES
+    with atomic_write(path) as partial:
+
+        def write() -> None:
+            pyvips.Operation.call(file_format.saver, image, pyvips.Target.new_to_file(os.fsencode(partial)), **options)
+
         try:
-            target = pyvips.Target.new_to_descriptor(file.fileno())
-            pyvips.Operation.call(f"{file_format.saver}_target", image, target, **options)
+            vips.compute(image, write, report)
         except vips.Error as error:
             raise GpustyleError(f"cannot write {path}: {vips.cause(error)}") from error
+
+
+def srgb_profile(channels: int) -> bytes | None:
+    """Grey needs none: viewers take it for sRGB."""
+    return vips.Image.profile_load("srgb") if channels >= 3 else None

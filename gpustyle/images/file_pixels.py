@@ -1,8 +1,10 @@
 """Windows of a file's upright sRGB pixels, in bounded memory."""
 
+import functools
 import hashlib
+import shutil
 import tempfile
-import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,39 +15,44 @@ from torch import Tensor
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
-from gpustyle.images.colour import to_srgb
+from gpustyle.images.colour import check_float_range, to_srgb
 from gpustyle.images.decode import decode_file, read_errors
 from gpustyle.images.header import Header
 from gpustyle.ops.window import Window
 
-KEPT_WHOLE_BYTES = 80_000_000  # 24 megapixels of RGB
-BAND_ROWS = 64
-LOOK_BACK_ROWS = 256  # rows kept above a window, for the halos of its neighbours
+DECODED_WHOLE_BYTES = 80_000_000  # 24 megapixels of RGB
+BAND_ROWS = 32
+
+Crop = Callable[[Window], np.ndarray]  # -> [h, w, C], uint8 or uint16
 
 
 class FilePixels:
-    """A small file is decoded once and kept. A large one streams past, so its windows should come row by row."""
-
     def __init__(self, path: Path, name: str, raw: bool) -> None:
         self.path, self.name, self.raw = path, name, raw
-        self._lock = threading.Lock()
-        self._reader: _Whole | _Bands | _Tiles | None = None
-        decoded = decode_file(path, name)
+        self._kept: Crop | None = None
         with read_errors(name):
             self._stamp = self._read_stamp()
+            decoded = decode_file(path, name, header_only=True)
             self.header = Header.of(decoded, to_srgb(decoded.image, raw, name))
+            check_float_range(decoded.image, name)
 
-    def crop(self, window: Window) -> Tensor:  # -> [h, w, C], uint8 or uint16
-        with self._lock, read_errors(self.name):
-            reader, self._reader = self._reader, None  # one that fails is not used again
-            if reader is None or window.top < reader.first_row:
-                reader = self._open()
-            pixels = reader.crop(window)
-            self._reader = reader
-        return torch.from_numpy(pixels)
+    @property
+    def reading_bytes(self) -> int:
+        """About how much memory the decoder and its output take during a read."""
+        return self.header.decoder_bytes + min(2 * self.header.bytes, 2 * DECODED_WHOLE_BYTES)
 
-    def release(self) -> None:
-        self._reader = None
+    def reader(self, top_down: bool) -> Callable[[Window], Tensor]:
+        """A reader for any windows is kept for the next call. One for a single pass from the `top_down` is not."""
+        with read_errors(self.name):
+            crop = self._kept or self._open(top_down)
+        if not top_down:
+            self._kept = crop
+
+        def read(window: Window) -> Tensor:  # -> [h, w, C]
+            with read_errors(self.name):
+                return torch.from_numpy(crop(window))
+
+        return read
 
     def digest(self) -> str:
         with read_errors(self.name), self.path.open("rb") as file:
@@ -53,18 +60,20 @@ class FilePixels:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_lock": None, "_reader": None}
+        return vars(self) | {"_kept": None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
-
-    def _open(self) -> "_Whole | _Bands | _Tiles":
+    def _open(self, top_down: bool) -> Crop:
         self._check_unchanged()
-        stored = decode_file(self.path, self.name).image
-        image = to_srgb(stored, self.raw, self.name)
-        if self.header.bytes <= KEPT_WHOLE_BYTES:
-            return _Whole(image)
-        return _Bands(image) if vips.field(image, "orientation") in (None, 1) else _Tiles(image)
+        decoded = decode_file(self.path, self.name)
+        image = to_srgb(decoded.image, self.raw, self.name)
+        if self.header.bytes <= DECODED_WHOLE_BYTES:
+            pixels = vips.upright_array(image)
+            return lambda window: pixels[window.top : window.bottom, window.left : window.right]
+        if not decoded.random_access:
+            if top_down and vips.orientation(image) == 1:
+                return _Bands(image).crop
+            image = _tiled_copy(image, self.name)
+        return functools.partial(vips.fetch, image.autorot())
 
     def _read_stamp(self) -> tuple[int, int]:
         status = self.path.stat()
@@ -75,52 +84,29 @@ class FilePixels:
             raise GpustyleError(f"cannot read {self.name}: the file changed while it was in use")
 
 
-class _Whole:
-    first_row = 0
-
-    def __init__(self, image: vips.Image) -> None:
-        self._pixels = vips.upright_array(image)
-
-    def crop(self, window: Window) -> np.ndarray:
-        return self._pixels[window.top : window.bottom, window.left : window.right]
-
-
 class _Bands:
-    """Decodes from the top down, and keeps only the rows around the latest window."""
+    """Decodes from the top down, and forgets the rows above the latest window."""
 
     def __init__(self, image: vips.Image) -> None:
-        self._image, self._region = image, pyvips.Region.new(image)
-        self._bands: dict[int, np.ndarray] = {}  # by their top row
-        self._next_row = self.first_row = 0
+        self._image = image
+        self._unread = Window(0, 0, image.height, image.width).split(BAND_ROWS, image.width)[::-1]
+        self._bands: list[tuple[Window, np.ndarray]] = []
 
     def crop(self, window: Window) -> np.ndarray:
-        self.first_row = max(self.first_row, window.top - LOOK_BACK_ROWS)
-        self._bands = {top: band for top, band in self._bands.items() if top + BAND_ROWS > self.first_row}
-        while self._next_row < window.bottom:
-            rows = min(BAND_ROWS, self._image.height - self._next_row)
-            band = vips.fetch(self._region, self._image, Window(self._next_row, 0, rows, self._image.width))
-            if self._next_row + BAND_ROWS > self.first_row:
-                self._bands[self._next_row] = band
-            self._next_row += rows
-        return np.concatenate(
-            [
-                self._bands[top][max(window.top - top, 0) : window.bottom - top, window.left : window.right]
-                for top in range(window.top - window.top % BAND_ROWS, window.bottom, BAND_ROWS)
-            ]
-        )
+        self._bands = [(band, pixels) for band, pixels in self._bands if band.bottom > window.top]
+        while self._unread and self._unread[-1].top < window.bottom:
+            band = self._unread.pop()
+            self._bands.append((band, vips.fetch(self._image, band)))
+        parts = ((window.intersect(band).relative_to(band), pixels) for band, pixels in self._bands)
+        return np.concatenate([pixels[part.top : part.bottom, part.left : part.right] for part, pixels in parts])
 
 
-class _Tiles:
-    """A file stored on its side cannot stream upright, so it is copied to a temporary tiled one."""
-
-    first_row = 0
-
-    def __init__(self, image: vips.Image) -> None:
-        with tempfile.TemporaryFile() as file:  # libvips keeps a descriptor of its own
-            image.tiffsave_target(pyvips.Target.new_to_descriptor(file.fileno()), tile=True, bigtiff=True)
-            file.seek(0)
-            self._image = vips.Image.tiffload_source(pyvips.Source.new_from_descriptor(file.fileno())).autorot()
-        self._region = pyvips.Region.new(self._image)
-
-    def crop(self, window: Window) -> np.ndarray:
-        return vips.fetch(self._region, self._image, window)
+def _tiled_copy(image: vips.Image, name: str) -> vips.Image:
+    """Decode once into a temporary file that can be read in any order. It has no name, so a kill leaves nothing."""
+    needed = vips.size_in_bytes(image)
+    if shutil.disk_usage(folder := tempfile.gettempdir()).free < needed:
+        raise GpustyleError(f"cannot read {name}: it needs {needed / 1e6:.0f}MB free in {folder}; set TMPDIR")
+    with tempfile.TemporaryFile() as file:  # libvips takes descriptors of its own
+        target = pyvips.Target.new_to_descriptor(file.fileno())
+        vips.compute(image, lambda: image.tiffsave_target(target, tile=True, bigtiff=True))
+        return vips.Image.tiffload_source(pyvips.Source.new_from_descriptor(file.fileno()))

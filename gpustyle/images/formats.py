@@ -22,18 +22,25 @@ class Format:
     encoder_bytes_per_pixel: int = 0  # for encoders that take the whole picture at once
 
 
-PNG = Format("PNG", "pngsave", {"compression": 1, "filter": "sub"}, holds_16_bits=True)
-JPEG = Format("JPEG", "jpegsave", {"Q": 95, "subsample_mode": "off"}, longest_side=65_500, holds_alpha=False)
+# Deflate level 2 is the fastest that shrinks a painting much.
+PNG = Format("PNG", "pngsave_target", {"compression": 2, "filter": "up"}, holds_16_bits=True)
+JPEG = Format(
+    "JPEG",
+    "jpegsave_target",
+    {"Q": 95, "subsample_mode": "off"},
+    longest_side=65_500,
+    holds_alpha=False,
+)
 TIFF = Format(
     "TIFF",
-    "tiffsave",
-    {"tile": True, "tile_width": 256, "tile_height": 256, "compression": "deflate", "level": 1, "resunit": "inch"},
+    "tiffsave_target",
+    {"tile": True, "tile_width": 256, "tile_height": 256, "compression": "deflate", "level": 2, "resunit": "inch"},
     holds_16_bits=True,
 )
-WEBP = Format("WebP", "webpsave", {"Q": 95, "effort": 2}, longest_side=16_383, encoder_bytes_per_pixel=24)
+WEBP = Format("WebP", "webpsave_target", {"Q": 95, "effort": 2}, longest_side=16_383, encoder_bytes_per_pixel=24)
 AVIF = Format(
     "AVIF",
-    "heifsave",
+    "heifsave_target",
     {"Q": 85, "compression": "av1", "effort": 0, "subsample_mode": "off", "bitdepth": 8},
     longest_side=16_384,
     encoder_bytes_per_pixel=64,

@@ -14,17 +14,26 @@ class Header:
     bit_depth: int
     dpi: vips.Dpi | None = None
     lossy: bool = False
+    decoder_bytes: int = 0
+    profile: bytes | None = None  # the ICC profile of the converted pixels
 
     @classmethod
     def of(cls, decoded: Decoded, converted: vips.Image) -> "Header":
         """The header of a decoded picture, once it is `converted` to sRGB and turned upright."""
         stored = decoded.image
-        order = -1 if (vips.field(stored, "orientation") or 1) >= 5 else 1
+        order = -1 if vips.orientation(stored) >= 5 else 1
         height, width = (stored.height, stored.width)[::order]
         across, down = (round(per_mm * vips.MM_PER_INCH, 1) for per_mm in (stored.xres, stored.yres)[::order])
-        # libvips gives one pixel per millimetre where a file states nothing.
-        dpi = (across, down) if min(across, down) > vips.MM_PER_INCH else None
-        return cls(height, width, converted.bands, 8 if converted.format == "uchar" else 16, dpi, decoded.lossy)
+        return cls(
+            height,
+            width,
+            converted.bands,
+            bit_depth=8 if converted.format == "uchar" else 16,
+            dpi=(across, down) if min(across, down) > vips.MM_PER_INCH else None,  # 1 per mm stands for none
+            lossy=decoded.lossy,
+            decoder_bytes=decoded.decoder_bytes,
+            profile=vips.field(converted, vips.PROFILE),
+        )
 
     @property
     def bytes(self) -> int:

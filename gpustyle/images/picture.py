@@ -26,6 +26,7 @@ Size = tuple[int, int]  # height, width
 
 # The side of the squares in which stored pixels are converted and resized.
 BLOCK_SIDE = {"cpu": 768, "cuda": 4096, "mps": 2048}
+BAND_PIXELS = 2**24  # in one row of blocks, which a streaming decoder must hold
 
 
 def open_picture(source: ImageLike, role: str, raw: bool = False) -> "Picture":
@@ -58,7 +59,8 @@ class Picture:
         self.path = pixels.path if isinstance(pixels, FilePixels) else None
         header = pixels.header
         self.height, self.width, self.channels = header.height, header.width, header.channels
-        self.bit_depth, self.dpi = header.bit_depth, header.dpi
+        self.bit_depth, self.dpi, self.profile = header.bit_depth, header.dpi, header.profile
+        self.reading_bytes = pixels.reading_bytes  # host memory that a read takes besides its result
         self.has_alpha, self.is_grey = header.channels in (2, 4), header.channels < 3
 
     def read(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
@@ -87,10 +89,18 @@ class Picture:
 
     @functools.cached_property
     def _mask_rule(self) -> mask.Rule:
+        stored = self._pixels
+        if isinstance(stored, ArrayPixels) and stored.pixels.dtype == torch.uint8 and stored.pixels.max() == 1:
+            raise GpustyleError(f"{self.name} holds only 0 and 1, but in uint8 white is 255; give bool or float")
         if not self.has_alpha:
             return mask.brightness
-        blocks = Window(0, 0, self.height, self.width).split(BLOCK_SIDE["cpu"], BLOCK_SIDE["cpu"])
-        return mask.rule_for(_to_float(self._pixels.crop(block)) for block in blocks)
+        blocks = Window(0, 0, self.height, self.width).split(*self._block_size("cpu"))
+        return mask.rule_for(map(_to_float, map(stored.reader(top_down=True), blocks)))
+
+    def _block_size(self, device_type: str) -> Size:
+        """In stored pixels."""
+        rows = min(BLOCK_SIDE[device_type], math.ceil(BAND_PIXELS / self.width))
+        return rows, BLOCK_SIDE[device_type] ** 2 // rows
 
     def _read(
         self, select: Callable[[Tensor], Tensor], device: torch.device, size: Size | None, window: Window | None
@@ -103,8 +113,10 @@ class Picture:
         if wanted.intersect(whole) != wanted:
             raise IndexError(f"{wanted} is not inside a picture of {width} x {height}")
 
+        crop = self._pixels.reader(top_down=window is None)
+
         def load(source: Window) -> Tensor:
-            return select(_to_float(self._pixels.crop(source).to(device)))
+            return select(_to_float(crop(source).to(device)))
 
         row_taps = functools.cache(functools.partial(taps, self.height, height, device=device))
         column_taps = functools.cache(functools.partial(taps, self.width, width, device=device))
@@ -116,14 +128,11 @@ class Picture:
         resized = (height, width) != (self.height, self.width)
         channels = select(torch.empty(0, 0, self.channels)).shape[-1]
         image = torch.empty(channels, wanted.height, wanted.width, device=device)
-        steps = (
-            math.ceil(BLOCK_SIDE[device.type] * min(scale, 1)) for scale in (height / self.height, width / self.width)
-        )
-        for block in wanted.split(*steps):
+        rows, columns = self._block_size(device.type)
+        rows, columns = min(rows, rows * height // self.height), min(columns, columns * width // self.width)
+        for block in wanted.split(max(rows, 1), max(columns, 1)):
             pixels = load_resized(block) if resized else load(block)
             block.relative_to(wanted).crop(image).copy_(pixels.permute(2, 0, 1))
-        if window is None:
-            self._pixels.release()
         return image.clamp_(0, 1) if resized else image
 
 

@@ -25,7 +25,7 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any] | None:
     from gpustyle.images import vips
     from gpustyle.images.decode import decode_file
 
-    xmp = vips.field(decode_file(Path(path).expanduser(), os.fspath(path)).image, "xmp-data")
+    xmp = vips.field(decode_file(Path(path).expanduser(), os.fspath(path), header_only=True).image, "xmp-data")
     if xmp is None or _NAMESPACE.encode() not in xmp:
         return None
     try:

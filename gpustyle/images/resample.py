@@ -13,7 +13,7 @@ class Taps(NamedTuple):
 
     start: int
     length: int
-    index: Tensor  # [n, taps], counted from start
+    sources: Tensor  # [n, taps], counted from start
     weight: Tensor  # [n, taps]
 
 
@@ -45,5 +45,5 @@ def resample(pixels: Tensor, rows: Taps, columns: Taps) -> Tensor:  # [H, W, C] 
 
 def _mix(lines: Tensor, along: Taps) -> Tensor:  # [N, M, C] -> [n, M, C]
     # An embedding bag is a weighted sum of gathered rows, in one pass and with no copy per tap.
-    mixed = F.embedding_bag(along.index, lines.flatten(1).contiguous(), mode="sum", per_sample_weights=along.weight)
+    mixed = F.embedding_bag(along.sources, lines.flatten(1).contiguous(), mode="sum", per_sample_weights=along.weight)
     return mixed.unflatten(1, lines.shape[1:])

@@ -1,0 +1,257 @@
+import io
+import pickle
+import sys
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+import torch
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin
+
+from gpustyle import GpustyleError, rendering
+from gpustyle import result as result_module
+from gpustyle.images import write_image
+from gpustyle.images.picture import Picture, open_picture
+from gpustyle.images.record import read_record
+from gpustyle.progress import Stopwatch
+from gpustyle.result import Result
+from gpustyle.settings.common import CommonSettings
+from gpustyle.settings.definition import ImageSetting, setting
+
+CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(CommonSettings):
+    task = "copy"
+    mask: ImageSetting = setting(None, "A mask.")  # noqa: RUF009
+
+
+@dataclass
+class Copy:
+    """Renders a picture as it is, and notes the windows that it drew."""
+
+    picture: Picture
+    device: torch.device
+    tile: int | None = None
+    bytes_per_pixel: int = 100
+    most_pixels: float = np.inf
+    drawn: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.height, self.width, self.channels = self.picture.height, self.picture.width, self.picture.channels
+
+    def render(self, window):
+        if window.height * window.width > self.most_pixels:
+            raise torch.OutOfMemoryError
+        self.drawn.append(window)
+        return self.picture.read(self.device, window=window)[-self.channels :]
+
+
+def copy_of(source, device=CPU, raw=False, settings=None, **options):
+    picture = open_picture(source, "photo", raw)
+    return Result(
+        Copy(picture, device, **options),
+        settings=settings or Settings(),
+        inputs=[picture],
+        stopwatch=Stopwatch(),
+        bit_depth=picture.bit_depth,
+        dpi=picture.dpi,
+    )
+
+
+def stored(path):
+    picture = open_picture(path, "output", raw=True)
+    return (picture.read(CPU) * (2**picture.bit_depth - 1)).round().permute(1, 2, 0).numpy()
+
+
+def area(windows):
+    return sum(window.height * window.width for window in windows)
+
+
+def stop_half_way(job, done):
+    if done >= 0.5:
+        raise KeyboardInterrupt
+
+
+@pytest.fixture
+def small_windows(monkeypatch):
+    monkeypatch.setattr(rendering, "WINDOW_PIXELS", dict.fromkeys(rendering.WINDOW_PIXELS, rendering.CELL**2))
+
+
+@pytest.fixture
+def with_scratch(monkeypatch):
+    monkeypatch.setattr(result_module, "RESUMABLE_PIXELS", 0)
+
+
+@pytest.mark.parametrize("scratch", [False, True])
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_an_unchanged_picture_comes_back_bit_for_bit(
+    request, tmp_path, noise, device, small_windows, scratch, suffix, dtype, channels
+):
+    if scratch:
+        request.getfixturevalue("with_scratch")
+    pixels = noise(150, 270, channels, dtype)
+    path = copy_of(pixels, device).save(tmp_path / "é [1]" / f"out [2]{suffix}")
+    assert np.array_equal(stored(path), pixels)
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".webp", ".avif"])
+def test_outputs_carry_colour_resolution_and_settings_but_nothing_private(tmp_path, display_p3, suffix):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Make] = "SecretCamera"
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "SecretPlace"
+    photo = tmp_path / "SecretName.png"
+    Image.new("RGB", (32, 32), (200, 100, 50)).save(photo, exif=exif, dpi=(300, 300), icc_profile=display_p3)
+    settings = Settings(seed=7, mask=photo)
+    path = copy_of(photo, settings=settings).save(tmp_path / f"out{suffix}")
+
+    assert b"Secret" in photo.read_bytes() and b"Secret" not in path.read_bytes()
+    assert read_record(path) == settings.record() and read_record(photo) is None
+    assert open_picture(path, "output").dpi == (300, 300)
+    with Image.open(path) as output:
+        assert not output.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+        shown = ImageCms.profileToProfile(
+            output, io.BytesIO(output.info["icc_profile"]), ImageCms.createProfile("sRGB")
+        )
+        assert shown.getpixel((9, 9)) == pytest.approx((215, 93, 31), abs=3)
+        if suffix in (".png", ".jpg", ".tif"):
+            assert output.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+
+
+def test_a_version_1_record_still_opens(tmp_path):
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt(
+        "XML:com.adobe.xmp",
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        '<rdf:Description rdf:about="" xmlns:gpustyle="urn:gpustyle:record:1">'
+        '<gpustyle:record>{"format": 1, "settings": {"seed": 3}}</gpustyle:record>'
+        "</rdf:Description></rdf:RDF></x:xmpmeta>",
+    )
+    Image.new("L", (1, 1)).save(path := tmp_path / "old.png", pnginfo=info)
+    assert read_record(path) == {"format": 1, "settings": {"seed": 3}}
+
+
+@pytest.mark.parametrize("tagged", [False, True])
+def test_a_data_map_keeps_its_own_profile_or_none(tmp_path, display_p3, tagged):
+    profile = display_p3 if tagged else None
+    Image.new("RGB", (8, 8), (200, 100, 50)).save(source := tmp_path / "map.png", icc_profile=profile)
+    with Image.open(copy_of(source, raw=True).save(tmp_path / "out.png")) as output:
+        assert output.info.get("icc_profile") == profile and output.getpixel((0, 0)) == (200, 100, 50)
+
+
+@pytest.mark.parametrize("channels", [2, 4])
+def test_transparency_in_a_jpeg_is_white_and_said_so(tmp_path, channels):
+    pixels = np.zeros((16, 32, channels), np.uint16)
+    pixels[:, :16, -1] = 65535
+    with pytest.warns(UserWarning, match="white background"):
+        output = stored(copy_of(pixels).save(tmp_path / "out.jpg"))
+    assert (output[:, :16] <= 1).all() and (output[:, 16:] >= 254).all()
+
+
+@pytest.mark.parametrize("suffix", [".webp", ".avif"])
+def test_lossy_formats_keep_transparency(tmp_path, suffix):
+    pixels = np.full((32, 32, 4), 255, np.uint8)
+    pixels[:, :16, 3] = 0
+    assert np.abs(stored(copy_of(pixels).save(tmp_path / f"out{suffix}"))[..., 3] - pixels[..., 3]).max() <= 2
+
+
+def test_no_input_or_mask_is_overwritten(saved, noise):
+    photo, mask = saved(noise(4, 4)), saved(noise(4, 4), "mask.png")
+    with Image.open(photo) as opened:
+        for source, target in [(photo, photo), (opened, photo), (photo, mask)]:
+            with pytest.raises(GpustyleError, match="one of the inputs"):
+                copy_of(source, settings=Settings(mask=mask)).save(target)
+
+
+def test_image_pil_and_notebook_views_agree_and_render_once(tmp_path, noise, device, small_windows):
+    result = copy_of(pixels := noise(140, 300), device)
+    assert result.image.device.type == device.type
+    assert np.array_equal((result.image * 255).round().permute(1, 2, 0).cpu(), pixels)
+    assert np.array_equal(result.to_pil(), pixels)
+    assert np.array_equal(Image.open(io.BytesIO(result._repr_png_())), pixels)
+    assert np.array_equal(stored(result.save(tmp_path / "out.png")), pixels)
+    assert area(result.rendering.drawn) == 140 * 300
+    write_image(result.image[0], tmp_path / "red.png")
+    assert np.array_equal(stored(tmp_path / "red.png"), pixels[..., :1])
+
+
+@pytest.mark.parametrize("tile", [None, 100])
+def test_an_interrupted_render_resumes_even_with_other_windows(tmp_path, noise, with_scratch, monkeypatch, tile):
+    pixels, path = noise(600, 500), tmp_path / "out.png"
+    path.write_bytes(b"earlier")
+    first, second = copy_of(pixels, tile=tile), copy_of(pixels, tile=tile, bytes_per_pixel=10**9)
+    with pytest.raises(KeyboardInterrupt):
+        first.save(path, stop_half_way)
+    assert path.read_bytes() == b"earlier"
+    monkeypatch.undo()  # a run that would need no scratch file still takes up the one it finds
+    assert np.array_equal(stored(second.save(path)), pixels)
+    assert area(first.rendering.drawn) + area(second.rendering.drawn) == 600 * 500
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("change", ["photo", "mask", "seed"])
+def test_nothing_is_resumed_from_another_picture(tmp_path, saved, noise, with_scratch, small_windows, change):
+    def result(**seeds):
+        photo, mask = (saved(noise(256, 256, seed=seeds.get(name, 0)), f"{name}.png") for name in ("photo", "mask"))
+        return copy_of(photo, settings=Settings(seed=seeds.get("seed", 0), mask=mask))
+
+    with pytest.raises(KeyboardInterrupt):
+        result().save(path := tmp_path / "out" / "out.png", stop_half_way)
+    (changed := result(**{change: 1})).save(path)
+    assert area(changed.rendering.drawn) == 256 * 256
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.parametrize("scratch", [False, True])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".webp", ".avif"])
+def test_a_write_that_runs_out_of_room_leaves_only_the_earlier_file(request, tmp_path, noise, scratch, suffix):
+    import resource
+
+    if scratch:
+        request.getfixturevalue("with_scratch")
+    (path := tmp_path / f"out{suffix}").write_bytes(b"earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        with pytest.raises(GpustyleError, match=r"cannot write .*: File too large"):
+            copy_of(noise(100, 100)).save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"earlier"
+
+
+def test_out_of_memory_shrinks_the_windows_and_carries_on(tmp_path, noise, device):
+    result = copy_of(pixels := noise(500, 700), device, most_pixels=20_000)
+    assert np.array_equal(stored(result.save(tmp_path / "out.png")), pixels)
+    assert area(result.rendering.drawn) == 500 * 700
+    with pytest.raises(GpustyleError, match="out of memory"):
+        copy_of(pixels, device, most_pixels=10).save(tmp_path / "out.png")
+
+
+def test_windows_can_be_rendered_elsewhere_and_in_any_order(tmp_path, saved, noise, small_windows):
+    def elsewhere(function, windows):
+        function = pickle.loads(pickle.dumps(function))
+        return ((window, function(window)) for window in reversed(windows))
+
+    result, reports = copy_of(saved(pixels := noise(300, 300))), []
+    path = result.save(tmp_path / "out.png", lambda *report: reports.append(report), elsewhere)
+    assert np.array_equal(stored(path), pixels) and not result.rendering.drawn
+    done = [share for job, share in reports if job == "rendering"]
+    assert done == sorted(done) and done[-1] == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_planned_windows_cover_the_picture_once_and_fit(seed):
+    random = np.random.default_rng(seed)
+    height, width = random.choice([1, 127, 1009, 3001], 2)
+    spare = int(random.integers(5e6, 2e8))
+    covered = torch.zeros(height, width, dtype=torch.uint8)
+    for window in rendering.plan_windows(copy_of(np.zeros((height, width), bool)).rendering, spare):
+        window.crop(covered).add_(1)
+        assert area([window]) * 100 <= spare
+    assert (covered == 1).all()
