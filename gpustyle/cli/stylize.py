@@ -1,5 +1,64 @@
+"""The `stylize` and `demo` commands."""
+
 import argparse
+import time
+from pathlib import Path
+
+from gpustyle.cli.cluster_flags import add_cluster_flags
+from gpustyle.cli.flags import add_config, add_settings, given_settings
+from gpustyle.cli.terminal import progress_bar, say
+from gpustyle.settings.painterly import PainterlySettings
+
+SAMPLES = Path(__file__).parent.parent / "samples"
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    pass
+    summary = "Repaint a photo with the brushwork of a painting."
+    stylize = commands.add_parser("stylize", help=summary, description=summary, usage="%(prog)s PHOTO PAINTING [PAINTING ...] -o OUT [settings]")
+    stylize.add_argument("photo", type=Path, metavar="PHOTO")
+    stylize.add_argument("paintings", type=Path, nargs="+", metavar="PAINTING", help="Several act as one style.")
+    stylize.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="Its suffix sets the format.")
+
+    summary = "Paint the bundled photo with the bundled painting."
+    demo = commands.add_parser("demo", help=summary, description=summary, usage="%(prog)s [-o OUT] [settings]")
+    demo.add_argument("-o", "--output", type=Path, default=Path("demo.png"), metavar="OUT", help="By default, demo.png.")
+    demo.set_defaults(photo=SAMPLES / "mountains.jpg", paintings=[SAMPLES / "starry_night.jpg"])
+
+    for parser in (stylize, demo):
+        parser.add_argument("--explain", type=Path, metavar="FOLDER", help="Also write figures of each step here.")
+        add_config(parser)
+        add_settings(parser, PainterlySettings)
+        add_cluster_flags(parser)
+        parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    started = time.perf_counter()
+    values = given_settings(arguments, PainterlySettings)
+    if arguments.config:
+        from gpustyle.experiments.settings_file import read_settings
+
+        values = read_settings(arguments.config, PainterlySettings, values)
+    settings = PainterlySettings.resolve(**values)
+
+    from gpustyle.cluster import window_mapper
+    from gpustyle.devices import describe_device
+    from gpustyle.images.destination import check_destination, check_writable
+    from gpustyle.images.picture import open_picture
+    from gpustyle.painterly.job import Layout
+    from gpustyle.painterly.painter import Painter
+
+    photo, painter = open_picture(arguments.photo, "photo"), Painter(arguments.paintings, **values)
+    inputs = [arguments.photo, *arguments.paintings, settings.mask, settings.detail_mask, settings.painting_mask]
+    height, width = Layout(photo, settings).output
+    check_destination(arguments.output, inputs, (height, width))
+    if arguments.explain:
+        check_writable(arguments.explain / "edges.png", inputs)
+
+    with window_mapper(arguments.workers, arguments.scheduler, settings.device) as map_windows, progress_bar() as bar:
+        result = painter(photo, bar)
+        result.save(arguments.output, bar, map_windows)
+        if arguments.explain:
+            result.explain(arguments.explain)
+    seconds = time.perf_counter() - started
+    say(f"{arguments.output}: {width} x {height}, painted on {describe_device(result.device)} in {seconds:.1f} s")

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+import torch
 from torch import Tensor
 
 Integers = TypeVar("Integers", int, Tensor)
@@ -31,3 +32,15 @@ def random_bits(seed: int | Tensor, position: Tensor) -> Tensor:
 def uniform(seed: int | Tensor, position: Tensor) -> Tensor:
     """float32 in 0..1, 1 excluded, for each int64 position."""
     return (random_bits(seed, position) >> 8).float() / 2**24
+
+
+def smooth_noise(seed: int, points: Tensor) -> Tensor:  # [..., 2] -> [..., 2]
+    """Two values in -1..1 that change smoothly from one whole (x, y) to the next."""
+    corner = points.floor()
+    share = points - corner
+    share = share * share * (3 - 2 * share)
+    steps = torch.arange(2, device=points.device)
+    x, y = (corner.long()[..., axis, None] + steps for axis in (0, 1))
+    values = uniform(seed, ((y[..., None] * 8191 + x[..., None, :]) * 2)[..., None] + steps)  # [..., y, x, 2]
+    rows = torch.lerp(values[..., 0, :, :], values[..., 1, :, :], share[..., 1, None, None])
+    return torch.lerp(rows[..., 0, :], rows[..., 1, :], share[..., 0, None]) * 2 - 1

@@ -1,0 +1,28 @@
+"""Which way an image's lines run, from its structure tensor."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gpustyle.ops.sampling import halve, resize
+
+
+def doubled_gradient(luma: Tensor) -> Tensor:  # [1, H, W] -> [2, H, W]
+    """The gradient at twice its angle, so that the two sides of a line add up instead of cancelling."""
+    padded = F.pad(luma, (1, 1, 1, 1), mode="replicate")[0]
+    dx, dy = padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
+    return torch.stack([dx * dx - dy * dy, 2 * dx * dy]) / torch.hypot(dx, dy).add_(0.02)
+
+
+def spread_out(field: Tensor, share: float) -> Tensor:  # [C, H, W]
+    """Add ever wider blurs of a field, each weaker by `share`, so that its empty parts follow their surroundings."""
+    if max(field.shape[1:]) <= 4:
+        return field
+    return field.add(resize(spread_out(halve(field), share), field.shape[1:]), alpha=share)
+
+
+def axes_across(doubled: Tensor) -> Tensor:  # [..., 2] -> [..., 2, 2]
+    """Rotations whose x axis lies along the gradient, and so across the lines."""
+    angle = torch.atan2(doubled[..., 1], doubled[..., 0]) / 2
+    cos, sin = angle.cos(), angle.sin()
+    return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))

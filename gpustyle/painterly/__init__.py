@@ -1,0 +1,1 @@
+"""Repainting a photo from a painting. `solve.py` is the method on one screen."""

@@ -1,0 +1,2 @@
+def require_memory(*arguments):
+    pass

@@ -1,0 +1,106 @@
+"""The levels of blocks, and where their blocks lie."""
+
+import functools
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from gpustyle.ops.noise import smooth_noise, stream
+from gpustyle.ops.window import Window
+from gpustyle.settings.painterly import PainterlySettings
+
+WANDER_WAVELENGTH = 7  # strides; shorter would let neighbours drift apart and leave gaps
+
+
+@dataclass(frozen=True)
+class Level:
+    number: int  # 0 is the coarsest
+    stride: int
+    margin: int  # how far a block starts before its cell
+    size: int
+    points: int  # a side, at which blocks are compared
+
+    @property
+    def shared_points(self) -> int:
+        """The rows or columns of points that two neighbours have in common."""
+        return round(self.points * (self.size - self.stride) / self.size)
+
+
+def levels_of(settings: PainterlySettings) -> list[Level]:
+    levels = []
+    for number in range(settings.levels):
+        stride = settings.stride >> number
+        margin = round(stride * settings.spread)
+        size = stride + settings.overlap + 2 * margin
+        levels.append(Level(number, stride, margin, size, min(settings.thumbnail or size, size)))
+    return levels
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Some of one level's blocks, row by row."""
+
+    level: Level
+    shape: tuple[int, int]  # of the level's whole lattice
+    cells: Tensor  # [N], flat indices into the lattice
+    keys: Tensor  # [N], the same in every tile, for drawing random numbers
+    corners: Tensor  # [N, 2], the x and y of each first pixel
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, index: Tensor | slice) -> "Blocks":
+        return Blocks(self.level, self.shape, self.cells[index], self.keys[index], self.corners[index])
+
+    def where(self, chosen: Tensor) -> "Blocks":  # bool [N]
+        return self[chosen.nonzero()[:, 0]]
+
+    @functools.cached_property
+    def centres(self) -> Tensor:  # [N, 2]
+        return self.corners + self.level.size / 2
+
+    @functools.cached_property
+    def neighbours(self) -> Tensor:  # [4, N]
+        """The block to the right, below, left and above; the block itself where there is none."""
+        rows, columns = self.shape
+        own = torch.arange(len(self), device=self.cells.device)
+        pitch = columns + 1  # an empty column and two empty rows surround the lattice
+        place = self.cells + self.cells // columns + pitch
+        occupant = own.new_full(((rows + 2) * pitch,), -1).index_copy_(0, place, own)
+        found = occupant[torch.stack([place + 1, place + pitch, place - 1, place - pitch])]
+        return torch.where(found < 0, own, found)
+
+
+class Lattice:
+    """Nested grids over one window of the photo: each cell holds four of the next level's."""
+
+    def __init__(self, window: Window, settings: PainterlySettings, device: torch.device) -> None:
+        self._window, self._settings, self._device = window, settings, device
+        self._border = settings.stride if settings.wander else 0  # blocks that wander leave room for another ring
+        self._shape = [
+            max(-(-(side + 2 * self._border - settings.overlap) // settings.stride), 1)
+            for side in (window.height, window.width)
+        ]
+
+    def blocks(self, level: Level, parents: Blocks | None = None) -> Blocks:
+        """Those blocks of `level` that the window needs: all, or only the children of `parents`."""
+        window, settings = self._window, self._settings
+        rows, columns = (side << level.number for side in self._shape)
+        if parents is None:
+            cells = torch.arange(rows * columns, device=self._device)
+        else:
+            split = torch.zeros(parents.shape, dtype=torch.bool, device=self._device)
+            split.view(-1).index_fill_(0, parents.cells, True)
+            cells = split[:, None, :, None].expand(-1, 2, -1, 2).flatten().nonzero()[:, 0]
+        x, y = cells % columns * level.stride - self._border, cells // columns * level.stride - self._border
+        in_photo = torch.stack([x + window.left, y + window.top], 1)
+        keys = in_photo[:, 1] * 100_003 + in_photo[:, 0]
+        corners = torch.stack([x, y], 1) - level.margin
+        if settings.wander:
+            drift = smooth_noise(stream(settings.seed, level.number), in_photo / (level.stride * WANDER_WAVELENGTH))
+            corners += (drift * (settings.wander * level.stride)).round().long()
+        x, y = corners.unbind(1)
+        # A block that starts within the overlap of the far border would add nothing to its neighbour.
+        needed = (x < max(window.width - settings.overlap, 1)) & (y < max(window.height - settings.overlap, 1))
+        return Blocks(level, (rows, columns), cells, keys, corners).where(needed & (corners.amin(1) + level.size > 0))

@@ -1,0 +1,129 @@
+"""The settings of `stylize`, and its presets."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+from gpustyle.errors import GpustyleError
+from gpustyle.settings.common import CommonSettings
+from gpustyle.settings.definition import ImageSetting, check_values, setting
+
+
+def advanced(default: Any, help: str, within: tuple[float, float] | None = None) -> Any:
+    return setting(default, help, within=within, advanced=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PainterlySettings(CommonSettings):
+    task: ClassVar[str] = "stylize"
+
+    preset: Literal["default", "fast", "paper"] = setting(
+        "default", "Values for all other settings. fast is for previews; paper is the published method."
+    )
+    stroke_size: float = setting(1.0, "Size of the strokes, relative to the canvas.", within=(0.3, 3))
+    detail: float = setting(0.5, "0 is loose, 1 is faithful to the photo.", within=(0, 1))
+    palette: float = setting(0.7, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
+    size: int | None = setting(None, "The output's long side in pixels. By default, the photo's.", within=(1, 100_000))
+    mask: ImageSetting = setting(None, "Where to paint. Black comes back untouched, and grey blends.")
+    detail_mask: ImageSetting = setting(None, "Where to work more finely, in white.")
+    painting_mask: ImageSetting = setting(None, "Where to take paint from. Black is never used.")
+    bit_depth: Literal[8, 16] = setting(8, "Bits per channel in a PNG or TIFF output.")
+
+    resolution: int = advanced(
+        880, "Solve on as many pixels as a square of this side has. 0 solves on the output's own pixels.", (0, 2048)
+    )
+    block_size: int = advanced(64, "Side of the largest blocks, in pixels of the solve.", (2, 256))
+    overlap: int = advanced(0, "Pixels that neighbouring blocks share at every level.", (0, 32))
+    spread: float = advanced(0.25, "Further reach of a block on each side, in strides.", (0, 0.5))
+    wander: float = advanced(0.6, "How far blocks drift from a straight grid, in strides.", (0, 0.8))
+    levels: int = advanced(5, "Block sizes. Each has half the stride of the last. 1 gives uniform blocks.", (1, 7))
+    layers: bool = advanced(True, "Paint small blocks over large ones, rather than in place of them.")
+    edge_sigma: float = advanced(1.0, "Blur before Canny's edge detector, in pixels.", (0.3, 8))
+    edge_low: float = advanced(0.1, "Canny's lower threshold, on the Sobel magnitude of 0..1 luminance.", (0.001, 4))
+    edge_high: float = advanced(0.2, "Canny's upper threshold.", (0.001, 4))
+    split_distance: float = advanced(0.5, "A block splits if on average this near to an edge, in strides.", (0, 4))
+    match: Literal["tone", "pattern"] = advanced(
+        "tone", "tone compares and pastes colour. pattern does so with luminance of unit length."
+    )
+    thumbnail: int = advanced(6, "Compare blocks at this many points a side. 0 compares every pixel.", (0, 32))
+    turn: bool = advanced(True, "Rotate and mirror patches so that strokes follow the photo's forms.")
+    patches: int = advanced(12_000, "The most patches taken from the paintings for each level.", (16, 1_000_000))
+    candidates: int = advanced(8, "Nearest patches that each block chooses among.", (1, 32))
+    search: Literal["grouped", "exact"] = advanced("grouped", "How the nearest patches are found.")
+    dimensions: int = advanced(21, "Cosine components of luminance that grouped search compares.", (1, 256))
+    groups: int = advanced(128, "The most groups of similar blocks in grouped search.", (1, 2048))
+    shortlist: int = advanced(256, "Patches that each group searches.", (32, 4096))
+    continuations: int = advanced(2, "Rounds in which blocks are offered their neighbours' patches.", (0, 8))
+    repeat_cost: float = advanced(0.02, "Cost 1: the price of two neighbours with the same pattern.", (0, 1000))
+    seam_cost: float = advanced(1.0, "Weight of cost 2: neighbours that differ where they overlap.", (0, 1000))
+    canvas_cost: float = advanced(0.3, "Weight of cost 3: differing from coarser levels' paint at the rim.", (0, 1000))
+    fit_cost: float = advanced(1.0, "Weight of differing from the photo.", (0, 1000))
+    iterations: int = advanced(4, "Updates of belief propagation. 0 takes each block's nearest patch.", (0, 100))
+    damping: float = advanced(0.5, "The share of each message that an update keeps.", (0, 0.99))
+    hardness: float = advanced(20.0, "0 averages overlapping blocks. More gives hard, irregular joins.", (0, 100))
+
+    @classmethod
+    def resolve(cls, **values: Any) -> Self:
+        """Check `values`, and lay them over their preset."""
+        values = check_values(cls, values)
+        return cls(**PRESETS[values.get("preset", cls.preset)] | values)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        halvings = 2 ** (self.levels - 1)
+        if self.stride % halvings or self.stride < max(2 * halvings, self.overlap * halvings):
+            least = max(2, self.overlap) * halvings + self.overlap
+            raise GpustyleError(
+                f"with levels = {self.levels} and overlap = {self.overlap}, block_size must be one of "
+                f"{least}, {least + halvings}, {least + 2 * halvings} and so on, not {self.block_size}"
+            )
+        if self.edge_low > self.edge_high:
+            raise GpustyleError(f"edge_low ({self.edge_low}) must not exceed edge_high ({self.edge_high})")
+        if 0 < self.resolution < 64:
+            raise GpustyleError(f"resolution must be 0, or from 64 to 2048, not {self.resolution}")
+
+    @property
+    def stride(self) -> int:
+        """Of the largest blocks."""
+        return self.block_size - self.overlap
+
+    def painting_key(self) -> Hashable:
+        """Equal for settings that can share one prepared painting."""
+        mask = self.painting_mask
+        return (mask if isinstance(mask, Hashable) else id(mask), *(getattr(self, name) for name in _PREPARATION))
+
+
+_PREPARATION = (
+    *("device", "stroke_size", "resolution", "block_size", "overlap", "spread", "levels"),
+    *("match", "thumbnail", "turn", "patches", "search", "dimensions"),
+)
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "fast": {"resolution": 440, "block_size": 32, "levels": 4, "continuations": 1, "patches": 6000},
+    "paper": {
+        "palette": 0.0,
+        "resolution": 0,
+        "block_size": 26,
+        "overlap": 2,
+        "spread": 0.0,
+        "wander": 0.0,
+        "levels": 4,
+        "layers": False,
+        "match": "pattern",
+        "thumbnail": 0,
+        "turn": False,
+        "patches": 60_000,
+        "candidates": 15,
+        "dimensions": 28,
+        "groups": 512,
+        "shortlist": 512,
+        "continuations": 0,
+        "repeat_cost": 1.0,
+        "seam_cost": 1.0,
+        "canvas_cost": 1.0,
+        "fit_cost": 0.0,
+        "iterations": 8,
+        "hardness": 0.0,
+    },
+}
