@@ -93,7 +93,7 @@ class Result:
         with self._stopwatch("save"):
             try:
                 encode(
-                    canvas.image(),
+                    canvas.image,
                     path,
                     dpi=self.dpi,
                     record=self.settings.record(),

@@ -1,5 +1,6 @@
 """Where finished windows wait to be encoded: in memory, or in a scratch file that outlives a killed run."""
 
+import io
 import math
 import os
 import shutil
@@ -14,9 +15,11 @@ import numpy as np
 from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
 from gpustyle.images.atomic import working_prefix, write_errors
+from gpustyle.images.decode import decode_file
 from gpustyle.ops.window import Window
 
 CHECKPOINT_SECONDS = 1.0  # the most finished work that a kill loses
+_EMPTY_BIGTIFF = b"II+\0\x08" + bytes(11)
 
 Shape = tuple[int, int, int]  # height, width, channels
 Finished = Iterable[tuple[Window, np.ndarray]]  # windows in any order, with their pixels [h, w, C]
@@ -38,18 +41,19 @@ class MemoryCanvas:
 
 
 class ScratchCanvas:
-    """Raw rows of pixels, then one byte for each cell of a grid, set once that cell's pixels are written.
+    """An uncompressed TIFF, then one byte for each cell of a grid, set once that cell's pixels are written.
 
-    Windows are made of whole cells, so a run with other windows can resume. Plain writes keep the pixels out of
-    the process's memory, where a mapped file would count.
+    Windows are made of whole cells, so a run with other windows can resume. The pages of a mapped file would count
+    as the process's memory, and libvips maps a file of bare pixels, but streams a TIFF.
     """
 
     def __init__(self, output: Path, key: str, shape: Shape, bit_depth: int, cell: int) -> None:
-        self._output, self._shape, self._bit_depth, self._cell = output, shape, bit_depth, cell
+        self._output, self._width, self._cell = output, shape[1], cell
         self._path = output.with_name(f"{working_prefix(output)}.scratch-{key}")
         height, width, channels = shape
         self._pixel_bytes = channels * bit_depth // 8
-        self._marks_at = height * width * self._pixel_bytes
+        self._header = _tiff_header(shape, bit_depth)
+        self._marks_at = len(self._header) + height * width * self._pixel_bytes
         self._done = np.zeros((math.ceil(height / cell), math.ceil(width / cell)), bool)
         with write_errors(output):
             remove_scratch(output, keep=self._path)
@@ -57,6 +61,7 @@ class ScratchCanvas:
                 raise GpustyleError(f"cannot write {output}: it needs {self._marks_at / 1e6:.0f}MB free on that disk")
             self._path.touch()
         with self._writing() as file:
+            file.write(self._header)
             file.truncate(self._marks_at + self._done.size)
             file.seek(self._marks_at)
             self._done[:] = np.frombuffer(file.read(), bool).reshape(self._done.shape)
@@ -77,14 +82,14 @@ class ScratchCanvas:
                 self._checkpoint()
 
     def image(self) -> vips.Image:
-        height, width, channels = self._shape
-        sample = "uchar" if self._bit_depth == 8 else "ushort"
-        return vips.as_plain(vips.Image.rawload(os.fsencode(self._path), width, height, channels, format=sample))
+        """It can be read once, from the top down."""
+        stored = decode_file(self._path, f"the scratch file of {self._output}").image
+        return vips.as_plain(stored)
 
     def _put(self, window: Window, pixels: np.ndarray) -> None:  # [h, w, C]
         with self._writing() as file:
             for y, row in enumerate(pixels, window.top):
-                file.seek((y * self._shape[1] + window.left) * self._pixel_bytes)
+                file.seek(len(self._header) + (y * self._width + window.left) * self._pixel_bytes)
                 file.write(row.data)
         self._cells(window)[:] = True
 
@@ -108,6 +113,31 @@ class ScratchCanvas:
             except OSError:
                 self._path.unlink(missing_ok=True)  # on a full disk, give the space back
                 raise
+
+
+def _tiff_header(shape: Shape, bit_depth: int) -> bytes:
+    """For one strip of little-endian pixels, which follows it directly."""
+    from PIL import TiffImagePlugin as tiff
+    from PIL.TiffTags import LONG8
+
+    height, width, channels = shape
+    tags = tiff.ImageFileDirectory_v2(_EMPTY_BIGTIFF)
+    tags.tagtype[tiff.STRIPBYTECOUNTS] = LONG8
+    tags.update(
+        {
+            tiff.IMAGEWIDTH: width,
+            tiff.IMAGELENGTH: height,
+            tiff.SAMPLESPERPIXEL: channels,
+            tiff.BITSPERSAMPLE: (bit_depth,) * channels,
+            tiff.PHOTOMETRIC_INTERPRETATION: 1 if channels < 3 else 2,  # grey or RGB
+            tiff.STRIPOFFSETS: 0,  # Pillow counts it from the end of the header
+            tiff.STRIPBYTECOUNTS: math.prod(shape) * bit_depth // 8,
+        }
+    )
+    if channels in (2, 4):
+        tags[tiff.EXTRASAMPLES] = 2  # straight alpha
+    tags.save(header := io.BytesIO())
+    return header.getvalue()
 
 
 def scratch_files(output: Path) -> list[Path]:

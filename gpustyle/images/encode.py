@@ -35,11 +35,11 @@ def quantise(image: Tensor, bit_depth: int) -> np.ndarray:  # [C, h, w] in 0..1 
 def write_image(image: Tensor, path: str | os.PathLike[str]) -> None:  # [C, H, W] or [H, W], in 0..1
     image = image.reshape(-1, *image.shape[-2:]).float()
     path = check_destination(path, [], (image.shape[1], image.shape[2]))
-    encode(vips.from_array(quantise(image, 8)), path, profile=srgb_profile(len(image)))
+    encode(lambda: vips.from_array(quantise(image, 8)), path, profile=srgb_profile(len(image)))
 
 
 def encode(
-    image: vips.Image,
+    open_pixels: Callable[[], vips.Image],
     path: Path,
     *,
     dpi: vips.Dpi | None = None,
@@ -47,10 +47,10 @@ def encode(
     profile: bytes | None = None,
     report: Callable[[float], None] | None = None,
 ) -> None:
-    """Write `image` in the format that `path` names. It starts from bare pixels, so no input's tags can follow."""
-    file_format = format_of(path)
+    """Write in the format that `path` names. The pixels are opened once for each pass, and bring no input's tags."""
+    file_format, image = format_of(path), open_pixels()
     if image.hasalpha() and not file_format.holds_alpha:
-        alpha = image[image.bands - 1]
+        alpha = open_pixels()[image.bands - 1]
         if vips.compute(alpha, alpha.min) < 255:
             warnings.warn(f"{file_format.name} has no transparency, so {path} has a white background", stacklevel=1)
         image = image.flatten(background=255)

@@ -69,9 +69,9 @@ class FilePixels:
         if self.header.bytes <= DECODED_WHOLE_BYTES:
             pixels = vips.upright_array(image)
             return lambda window: pixels[window.top : window.bottom, window.left : window.right]
+        if top_down and vips.orientation(image) == 1:
+            return _Bands(image).crop
         if not decoded.random_access:
-            if top_down and vips.orientation(image) == 1:
-                return _Bands(image).crop
             image = _tiled_copy(image, self.name)
         return functools.partial(vips.fetch, image.autorot())
 
