@@ -87,7 +87,8 @@ class Cluster:
         from distributed import KilledWorker, as_completed
 
         with self._installed(function) as name:
-            waiting, in_flight = enumerate(items), {}
+            waiting = enumerate(items)
+            in_flight: dict[Any, Any] = {}  # the item of each future
             arrivals = as_completed(loop=self.client.loop)
 
             def top_up() -> None:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from gpustyle.errors import GpustyleError
-from gpustyle.settings.common import CommonSettings
+from gpustyle.settings.common import RECORD_FORMAT, CommonSettings
 from gpustyle.settings.definition import check_names, check_values, settings_of
 
 CONFIG_FORMAT = 1
-EXPERIMENT_KEYS = ("format", "task", "photos", "paintings", "samples", "settings", "sweep", "variants", "output")
+INPUT_KEYS = ("photos", "paintings", "samples")
+EXPERIMENT_KEYS = ("format", "task", *INPUT_KEYS, "settings", "sweep", "variants", "image_format", "learned_score")
 
 
 def read_settings(path: Path, owner: type[CommonSettings], flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def read_settings(path: Path, owner: type[CommonSettings], flags: Mapping[str, A
         _check_task(document.get("task", owner.task), owner)
         loose = {key: value for key, value in document.items() if key not in EXPERIMENT_KEYS}
         table = as_table(document.get("settings", {}), "settings")
-        check_names(loose, [*settings_of(owner), *methods_of(owner), *EXPERIMENT_KEYS])
+        check_names(loose, [*_names_in(owner), *EXPERIMENT_KEYS])
         if twice := sorted(loose.keys() & table.keys()):
             raise GpustyleError(f"{twice[0]} is given both in [settings] and above it")
         values = check_table({**loose, **table}, owner, path.parent)
@@ -75,21 +76,22 @@ def locate(text: str, folder: Path) -> Path:
     return folder.absolute() / Path(text.replace("\\", "/")).expanduser()
 
 
-def methods_of(owner: type) -> tuple[str, ...]:
+def _methods_of(owner: type) -> tuple[str, ...]:
     declared = settings_of(owner)
     return declared["method"].choices if "method" in declared else ()
 
 
-def check_table(table: Mapping[str, Any], owner: type, folder: Path) -> dict[str, Any]:
+def check_table(table: Mapping[str, Any], owner: Any, folder: Path) -> dict[str, Any]:
     """Check each setting, those in the table of a method too, and turn the names of masks into paths."""
-    check_names(table, [*settings_of(owner), *methods_of(owner)])
+    check_names(table, _names_in(owner))
     checked: dict[str, Any] = {}
     for name, value in table.items():
-        if name in methods_of(owner):
+        if name in _methods_of(owner):
             inner = as_table(value, name)
             with errors_in(f"[{name}]"):
                 check_names(inner, settings_of(owner).keys() - {"method"})
                 checked[name] = check_table(inner, owner, folder)
+                owner.resolve(method=name, **checked[name])
         elif not settings_of(owner)[name].is_image:
             checked[name] = settings_of(owner)[name].check(value)
         elif isinstance(value, str):
@@ -101,11 +103,15 @@ def check_table(table: Mapping[str, Any], owner: type, folder: Path) -> dict[str
 
 def overlay(values: Mapping[str, Any], winners: Mapping[str, Any], owner: type) -> dict[str, Any]:
     """One flat table: `winners` over the table of the chosen method, over the rest of `values`."""
-    shared = {name: value for name, value in values.items() if name not in methods_of(owner)}
-    if not methods_of(owner):
+    shared = {name: value for name, value in values.items() if name not in _methods_of(owner)}
+    if not _methods_of(owner):
         return {**shared, **winners}
     method = {**shared, **winners}.get("method", settings_of(owner)["method"].default)
     return {**shared, **values.get(method, {}), **winners}
+
+
+def _names_in(owner: type) -> list[str]:
+    return [*settings_of(owner), *_methods_of(owner)]
 
 
 def _check_task(task: Any, owner: type[CommonSettings]) -> None:
@@ -119,7 +125,9 @@ def _from_output(path: Path, owner: Any, flags: Mapping[str, Any]) -> dict[str, 
     record = read_record(path)
     with errors_in(path):
         if record is None:
-            raise GpustyleError("holds no settings; only the PNG, TIFF and JPEG files that gpustyle writes do")
+            raise GpustyleError("holds no settings; only the pictures that gpustyle writes do")
+        if record.get("format") != RECORD_FORMAT:
+            raise GpustyleError(f"its settings are from gpustyle {record.get('version')}; upgrade to read them")
         _check_task(record["task"], owner)
         if missing := [name for name in record["masks"] if flags.get(name) is None]:
             names = " and ".join("--" + name.replace("_", "-") for name in missing)
@@ -131,6 +139,6 @@ def _from_output(path: Path, owner: Any, flags: Mapping[str, Any]) -> dict[str, 
     if any(flags.get(name, value) != value for name, value in basis.items()):
         filled_in = owner.resolve(**basis)
         values = {name: value for name, value in values.items() if value != getattr(filled_in, name)}
-    method = {**basis, **flags}.get("method")
+    method = flags.get("method", basis.get("method"))
     values = {name: value for name, value in values.items() if settings_of(owner)[name].method in (None, method)}
     return {**values, **flags}

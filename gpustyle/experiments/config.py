@@ -1,0 +1,230 @@
+"""An experiment file, checked and expanded into its runs."""
+
+import difflib
+import glob
+import itertools
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpustyle.errors import GpustyleError
+from gpustyle.experiments.settings_file import (
+    EXPERIMENT_KEYS,
+    INPUT_KEYS,
+    as_table,
+    check_table,
+    errors_in,
+    locate,
+    overlay,
+    read_toml,
+)
+from gpustyle.settings.definition import Setting, check_names, settings_of
+from gpustyle.settings.painterly import PainterlySettings
+from gpustyle.settings.texture import TextureSettings
+
+MOST_RUNS = 10_000
+
+_TASKS = {
+    "stylize": (PainterlySettings, ("photos", "paintings")),
+    "synthesize": (TextureSettings, ("samples",)),
+}
+_OPTIONS = (
+    Setting("", name="image_format", default="png", kind=str, choices=("png", "jpg")),
+    Setting("", name="learned_score", default=False, kind=bool),
+)
+
+
+@dataclass(frozen=True)
+class Input:
+    role: str  # photo, painting, sample, or the setting that a mask is for
+    path: Path
+    name: str  # relative to the experiment file, so it holds on another machine
+
+
+@dataclass(frozen=True)
+class Run:
+    position: dict[str, Any]  # what each axis of the experiment shows for this run
+    inputs: tuple[Input, ...]
+    values: dict[str, Any]  # as given
+    varied: dict[str, Any]  # those of them that the sweep or the variant sets
+    settings: Any  # resolved: PainterlySettings or TextureSettings
+    image_format: str
+    learned_score: bool
+
+    def paths(self, *roles: str) -> list[Path]:
+        return [each.path for each in self.inputs if each.role in roles]
+
+    def __str__(self) -> str:
+        return ", ".join(f"{axis}={value}" for axis, value in self.position.items())
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    task: str
+    axes: dict[str, list[Any]]  # the inputs, the variants, then each swept setting
+    runs: list[Run]  # in the order of the axes
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """One step along an axis."""
+
+    label: Any
+    paths: tuple[Path, ...] = ()
+    values: Mapping[str, Any] | None = None
+
+
+def read_experiment(
+    path: Path, flags: Mapping[str, Any] | None = None, is_output: Callable[[Path], bool] = lambda path: False
+) -> Experiment:
+    """Check the whole file and list its runs. `flags` beat its settings, and no glob matches what `is_output`."""
+    folder, flags = path.absolute().parent, dict(flags or {})
+    with errors_in(path):
+        document = read_toml(path)
+        owner, input_keys = _task_of(document)
+        options = {each.name: each.check(document.get(each.name, each.default)) for each in _OPTIONS}
+        table = as_table(document.get("settings", {}), "settings")
+        with errors_in("[settings]"):
+            shared = check_table(table, owner, folder)
+
+        axes = {key.removesuffix("s"): _input_axis(key, document.get(key), folder, is_output) for key in input_keys}
+        if "variants" in document:
+            axes["variant"] = _variant_axis(document["variants"], owner, folder)
+        sweep = as_table(document.get("sweep", {}), "sweep")
+        with errors_in("[sweep]"):
+            check_names(sweep, settings_of(owner))
+            axes |= {name: _sweep_axis(name, values, owner, folder) for name, values in sweep.items()}
+        _check_set_once(axes, flags)
+
+        if (count := math.prod(map(len, axes.values()))) > MOST_RUNS:
+            sizes = " x ".join(f"{len(choices)} {axis}" for axis, choices in axes.items())
+            raise GpustyleError(f"{sizes} is {count:,} runs, and the limit is {MOST_RUNS:,}; split the experiment")
+        runs = [
+            _run(dict(zip(axes, choices, strict=True)), shared, flags, owner, folder, options)
+            for choices in itertools.product(*axes.values())
+        ]
+    labels = {axis: [choice.label for choice in choices] for axis, choices in axes.items()}
+    return Experiment(path.stem, owner.task, labels, runs)
+
+
+def _task_of(document: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
+    task = document.get("task")
+    if not isinstance(task, str) or task not in _TASKS:
+        if task is None:  # perhaps it is misspelt
+            check_names(difflib.get_close_matches("task", document, n=1), ["task"], "key")
+        raise GpustyleError('task must be "stylize" or "synthesize"' + ("" if task is None else f", not {task!r}"))
+    owner, input_keys = _TASKS[task]
+    for key in document:
+        if key in settings_of(owner):
+            raise GpustyleError(f"{key} is a setting; put it under [settings] or [sweep]")
+        if key in INPUT_KEYS and key not in input_keys:
+            raise GpustyleError(f"task {task} takes {' and '.join(input_keys)}, not {key}")
+    check_names(document, EXPERIMENT_KEYS, "key")
+    return owner, input_keys
+
+
+def _input_axis(key: str, entries: Any, folder: Path, is_output: Callable[[Path], bool]) -> list[_Choice]:
+    def matches(entry: Any) -> list[Path]:
+        if not isinstance(entry, str):
+            raise GpustyleError(f"{key} must hold paths or globs in quotes, not {entry!r}")
+        with errors_in(key):
+            return _matches(entry, folder, is_output)
+
+    entries = [entries] if isinstance(entries, str) else entries
+    if not entries or not isinstance(entries, list):
+        raise GpustyleError(f'{key} must be a list of paths or globs, such as ["{key}/*.jpg"]')
+    groups: list[tuple[Path, ...]] = []
+    for entry in entries:
+        if key == "paintings" and isinstance(entry, list) and entry:  # several paintings as one style
+            groups.append(tuple(dict.fromkeys(path for each in entry for path in matches(each))))
+        else:
+            groups += [(path,) for path in matches(entry)]
+    groups = list(dict.fromkeys(groups))
+    labels = _short_names({path for group in groups for path in group}, folder)
+    return [_Choice(" + ".join(labels[path] for path in group), paths=group) for group in groups]
+
+
+def _matches(pattern: str, folder: Path, is_output: Callable[[Path], bool]) -> list[Path]:
+    literal = locate(pattern, folder)
+    if literal.is_dir():
+        raise GpustyleError(f"{pattern!r} is a folder; for the files in it, write {pattern.rstrip('/') + '/*'!r}")
+    if literal.is_file():  # before the glob, since a name may hold [ or ?
+        return [literal]
+    # Cameras write .JPG, and *.jpg should find the same files on every system.
+    stem, extension = os.path.splitext(os.path.expanduser(pattern.replace("\\", "/")))  # noqa: PTH111, PTH122
+    if extension[1:].isalnum():
+        extension = "." + "".join(f"[{letter.lower()}{letter.upper()}]" for letter in extension[1:])
+    found = (folder / name for name in glob.iglob(stem + extension, root_dir=folder, recursive=True))  # noqa: PTH207
+    if paths := sorted(path for path in found if not path.is_dir() and not is_output(path)):
+        return paths
+    raise GpustyleError(f"{pattern!r} matches no file (paths start from {folder})")
+
+
+def _short_names(paths: set[Path], folder: Path) -> dict[Path, str]:
+    """Each file's name, with its folder where two share one."""
+    names = [path.name for path in paths]
+    unique = len(set(names)) == len(names)
+    return {path: path.name if unique else _relative(path, folder) for path in paths}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder) if path.anchor == folder.anchor else path).as_posix()
+
+
+def _variant_axis(variants: Any, owner: type, folder: Path) -> list[_Choice]:
+    if not variants or not isinstance(variants, dict) or not all(isinstance(each, dict) for each in variants.values()):
+        raise GpustyleError("variants must hold one table of settings for each variant, written [variants.NAME]")
+    choices = []
+    for name, table in variants.items():
+        with errors_in(f"[variants.{name}]"):
+            values = as_table(table, name)
+            check_names(values, settings_of(owner))
+            choices.append(_Choice(name, values=check_table(values, owner, folder)))
+    return choices
+
+
+def _sweep_axis(name: str, entries: Any, owner: type, folder: Path) -> list[_Choice]:
+    if not entries or not isinstance(entries, list):
+        raise GpustyleError(f"{name} must be a list of the values to try, not {entries!r}")
+    values = dict.fromkeys(check_table({name: entry}, owner, folder)[name] for entry in entries)
+    labels: Mapping[Any, Any] = {value: int(value) for value in values if isinstance(value, float) and not value % 1}
+    if settings_of(owner)[name].is_image:
+        labels = _short_names(set(values), folder)
+    return [_Choice(labels.get(value, value), values={name: value}) for value in values]
+
+
+def _check_set_once(axes: Mapping[str, list[_Choice]], flags: Mapping[str, Any]) -> None:
+    for variant in axes.get("variant", []):
+        if both := axes.keys() & (variant.values or {}).keys():
+            raise GpustyleError(f"{min(both)} is in both [sweep] and [variants.{variant.label}]; keep one")
+    if both := axes.keys() & flags.keys():
+        raise GpustyleError(f"{min(both)} is swept, so --{min(both)} cannot set it")
+
+
+def _run(
+    choices: Mapping[str, _Choice],
+    shared: Mapping[str, Any],
+    flags: Mapping[str, Any],
+    owner: Any,
+    folder: Path,
+    options: Mapping[str, Any],
+) -> Run:
+    varied = {name: value for choice in choices.values() for name, value in (choice.values or {}).items()}
+    values = overlay(shared, {**varied, **flags}, owner)
+    masks = sorted((name, path) for name, path in values.items() if settings_of(owner)[name].is_image)
+    for name, path in masks:
+        if not path.is_file():
+            raise GpustyleError(f"{name}: there is no file {path}")
+    files = [*((axis, path) for axis, choice in choices.items() for path in choice.paths), *masks]
+    return Run(
+        position={axis: choice.label for axis, choice in choices.items()},
+        inputs=tuple(Input(role, path, _relative(path, folder)) for role, path in files),
+        values=values,
+        varied=varied,
+        settings=owner.resolve(**values),
+        **options,
+    )

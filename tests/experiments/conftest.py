@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+
+@pytest.fixture
+def draw(tmp_path):
+    """Writes a small picture of coloured blobs in the test's folder."""
+
+    def draw(name, seed=0, size=(64, 48), blur=1.5):
+        noise = np.random.default_rng(seed).integers(0, 2, (size[1], size[0], 3), dtype=np.uint8) * 255
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(noise).filter(ImageFilter.GaussianBlur(blur)).save(path)
+        return path
+
+    return draw
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Writes a config file in the test's folder."""
+
+    def config(text, name="study.toml"):
+        (tmp_path / name).write_text(text, encoding="utf-8", newline="")
+        return tmp_path / name
+
+    return config

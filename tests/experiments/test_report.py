@@ -1,0 +1,149 @@
+"""The report, in a headless browser."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from gpustyle.experiments.config import read_experiment
+from gpustyle.experiments.folder import Folder
+from gpustyle.experiments.report import write_report
+from gpustyle.experiments.runner import run_experiment
+
+sync_api = pytest.importorskip("playwright.sync_api")
+expect = sync_api.expect
+
+MARKUP = "<img src=x onerror=alert(1)> #%&'.png"
+STUDY = """
+task = "stylize"
+photos = ["photos/*"]
+paintings = ["art.png"]
+[settings]
+preset = "paper"
+levels = 1
+patches = 100
+[variants."</script><b>bold"]
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no chromium on the PATH")
+    with sync_api.sync_playwright() as playwright:
+        # No name resolves, so neither the page nor the browser's own services can reach a host.
+        yield playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Two photos and a broken one, at three block sizes."""
+    root = tmp_path_factory.mktemp("study")
+    (root / "photos").mkdir()
+    random = np.random.default_rng(0)
+    for name in (f"photos/{MARKUP}", "photos/b.png", "art.png"):
+        Image.fromarray(random.integers(0, 256, (8, 12, 3), dtype=np.uint8)).resize((240, 160)).save(root / name)
+    (root / "photos/broken.png").write_text("no picture")
+    (root / "study.toml").write_text(STUDY + "[sweep]\nblock_size = [26, 8, 14]")
+    folder = Folder(root / "out")
+    return folder, run_experiment(read_experiment(root / "study.toml"), folder).records
+
+
+@pytest.fixture
+def page(browser, study):
+    page = browser.new_context(offline=True, viewport={"width": 1280, "height": 800}).new_page()
+    page.set_default_timeout(10_000)
+    trouble = []
+    for event in ("pageerror", "dialog"):
+        page.on(event, lambda what: trouble.append(what))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+    page.goto(study[0].report.as_uri())
+    yield page
+    page.context.close()
+    assert not trouble
+
+
+def loads(image):
+    return image.evaluate("image => image.decode().then(() => image.naturalWidth)")
+
+
+def test_the_grid_follows_the_axes(page):
+    expect(page.locator(".heading.column")).to_have_text([f"block_size {size}" for size in (26, 8, 14)])
+    boxes = [cell.bounding_box() for cell in page.locator("button.cell").all()]
+    assert (len({box["x"] for box in boxes}), len({box["y"] for box in boxes}), len(boxes)) == (3, 2, 6)
+    assert [loads(image) for image in page.locator(".cell img").all()] == [240] * 6
+    expect(page.locator(".cell.empty")).to_contain_text(["broken.png"] * 3)
+
+    page.get_by_label("Columns").select_option("photo")
+    page.get_by_label("block_size", exact=True).select_option("8")
+    assert [cell.get_attribute("aria-label") for cell in page.locator("button.cell").all()] == ["Run 2", "Run 5"]
+
+
+def test_names_stay_text(page):
+    expect(page.locator("#summary")).to_contain_text("</script><b>bold")
+    expect(page.locator(".heading b", has_text=MARKUP)).to_have_count(1)
+    page.get_by_label("Run 1").click()
+    expect(page.locator("#facts")).to_contain_text(MARKUP)
+    assert loads(page.locator("#after")) == 240
+    expect(page.locator('img[src="x"]')).to_have_count(0)
+
+
+def test_the_slider_shows_the_photo_or_the_output_at_full_size(page, study, tmp_path):
+    folder, records = study
+    page.get_by_label("Run 4").click()
+    assert page.locator("#picture").bounding_box()["width"] == 960
+    page.keyboard.press("z")
+    loads(page.locator("#after"))
+
+    def difference(slider, path):
+        page.locator("#slider").fill(slider)
+        page.locator("#picture").screenshot(path=tmp_path / "shot.png")
+        shot, wanted = (np.asarray(Image.open(each).convert("RGB"), float) for each in (tmp_path / "shot.png", path))
+        return np.abs(shot - wanted)[:, 40:-40].mean()  # clear of the slider's handle
+
+    output, photo = folder.root / records[3]["image"], folder.root.parent / "photos/b.png"
+    assert difference("0", output) == 0
+    assert difference("100", photo) < 3 < difference("100", output)
+    page.keyboard.press("p")
+    page.locator("#next").click()
+    expect(page.locator("#after-tag")).to_have_text("run 5")
+    assert difference("100", output) == 0  # run 4 is pinned, and the zoom has held
+
+
+def test_the_table_sorts_by_number_with_failures_last(page, study):
+    page.get_by_role("link", name="Table").click()
+    by_style = sorted(range(1, 7), key=lambda number: study[1][number - 1]["scores"]["style"])
+    for order in (by_style, by_style[::-1]):
+        page.get_by_role("button", name="style").click()
+        expect(page.locator(".runs tbody td:nth-child(2)")).to_have_text([*map(str, order), "7", "8", "9"])
+    page.get_by_role("button", name="block_size").click()
+    expect(page.locator(".runs tbody td:nth-child(4)")).to_have_text(["8"] * 3 + ["14"] * 3 + ["26"] * 3)
+
+
+def test_the_plot_puts_each_run_at_its_setting_and_measure(page, study):
+    page.get_by_role("link", name="Plot").click()
+    page.get_by_label("Measure").select_option("seconds")
+    dots = [[float(dot.get_attribute(name)) for name in ("cx", "cy")] for dot in page.locator("circle").all()]
+    wanted = [[record["settings"]["block_size"], -record["seconds"]] for record in study[1][:6]]
+    for drawn, value in zip(np.transpose(dots), np.transpose(wanted), strict=True):
+        assert np.corrcoef(drawn, value)[0, 1] == pytest.approx(1)
+
+
+def test_a_thousand_runs_are_drawn_as_they_come_into_view(page, study):
+    folder, records = study
+    path = folder.root.parent / "large.toml"
+    path.write_text(
+        STUDY.replace("photos/*", "photos/b.png") + f"[sweep]\nseed = {[*range(200)]}\nlevels = [1]\n"
+        "iterations = [1, 2, 3, 4, 5]"
+    )
+    large = Folder(folder.root)
+    large.report = folder.root / "large.html"
+    write_report(read_experiment(path), [records[0]] * 1000, large)
+    assert large.report.stat().st_size < 2e6
+    page.goto(large.report.as_uri())
+    expect(page.locator("button.cell")).to_have_count(120)
+    page.keyboard.press("End")
+    expect(page.locator("button.cell")).not_to_have_count(120)
+    page.get_by_role("link", name="Plot").click()
+    expect(page.locator("circle")).to_have_count(1000)

@@ -1,0 +1,281 @@
+"""`gpustyle run` as a user meets it, on tiny pictures."""
+
+import csv
+import hashlib
+import json
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from PIL import Image
+
+import gpustyle
+from gpustyle.cli.main import main
+from gpustyle.cluster import open_cluster
+from gpustyle.experiments import worker
+from gpustyle.experiments.config import read_experiment
+from gpustyle.experiments.folder import Folder
+from gpustyle.experiments.runner import run_experiment
+from gpustyle.painterly import painter
+
+QUICK = {"preset": "paper", "levels": 2, "block_size": 14, "patches": 200, "candidates": 3, "iterations": 2}
+PAINT = 'task = "stylize"\nphotos = ["photos/*"]\npaintings = ["art.png"]\n[settings]\n' + "".join(
+    f"{name} = {json.dumps(value)}\n" for name, value in QUICK.items()
+)
+GROW = 'task = "synthesize"\nsamples = ["photos/a.png"]\n[settings]\nmethod = "strong"\nwidth = 40\nheight = 36\n'
+
+
+@pytest.fixture(autouse=True)
+def pictures(draw):
+    for seed, name in enumerate(("photos/a.png", "photos/b.png", "art.png")):
+        draw(name, seed)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def rows(out):
+    with (out / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def run(path, out, *flags):
+    main(["run", str(path), "-o", str(out), *flags])
+    return rows(out)
+
+
+def pictures_in(out):
+    return {row["image"]: (out / row["image"]).read_bytes() for row in rows(out)}
+
+
+def stamps(out):
+    return {path.name: path.stat().st_mtime_ns for path in (out / "images").glob("[!.]*")}
+
+
+def start(path, out, *flags):
+    command = [sys.executable, "-m", "gpustyle", "run", path, "-o", out, *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+
+def wait_for_records(out, count, process):
+    while len(list(out.glob("records/[!.]*.json"))) < count:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.005)
+
+
+def test_each_row_has_the_picture_of_a_direct_call_and_a_full_record(config, out, tmp_path, device):
+    table = run(config(PAINT + "[variants.odd]\nseed = 5\npalette = 1\n[variants.plain]"), out, "--device", str(device))
+    assert [(row["photo"], row["variant"], row["seed"]) for row in table] == [
+        (photo, *rest) for photo in ("a.png", "b.png") for rest in (("odd", "5"), ("plain", "0"))
+    ]
+    for row in table:
+        photo, extra = tmp_path / "photos" / row["photo"], {"seed": 5, "palette": 1} if row["variant"] == "odd" else {}
+        direct = gpustyle.stylize(photo, tmp_path / "art.png", device=str(device), **QUICK, **extra)
+        assert (out / row["image"]).read_bytes() == direct.save(tmp_path / "direct.png").read_bytes()
+
+        record = json.loads((out / "records" / f"{row['key']}.json").read_text())
+        sha256 = hashlib.sha256(photo.read_bytes()).hexdigest()
+        assert record["inputs"][0] == {"role": "photo", "name": f"photos/{photo.name}", "sha256": sha256}
+        assert record["settings"] == direct.settings.record()["settings"]
+        assert record["energy"] == pytest.approx(direct.energy)
+        assert (record["format"], record["versions"]["torch"].split("+")[0]) == (1, torch.__version__.split("+")[0])
+        assert record["device"].startswith(device.type)
+        assert {"render", "save", "score"} <= record["stages"].keys()
+        assert record["peak_bytes"]["host"] > 50e6
+        assert list(record["scores"]) == list(record["baseline"]) == ["content", "style", "seams", "repetition"]
+        assert float(row["content"]) == pytest.approx(record["scores"]["content"], abs=1e-4)
+    assert not any(str(tmp_path) in path.read_text() for path in (out / "report.html", *out.glob("records/*")))
+
+
+def test_textures_equal_direct_calls(config, out, tmp_path):
+    for seed, row in enumerate(run(config(GROW + "[sweep]\nseed = [0, 1, 2]"), out)):
+        direct = gpustyle.synthesize(tmp_path / "photos/a.png", method="strong", width=40, height=36, seed=seed)
+        assert (out / row["image"]).read_bytes() == direct.save(tmp_path / "direct.png").read_bytes()
+
+
+def test_the_contact_sheet_shows_each_run_in_its_place(config, out, tmp_path):
+    for name, colour in (("a", "red"), ("b", "blue")):
+        Image.new("RGB", (40, 40), colour).save(tmp_path / "photos" / f"{name}.png")
+    run(config(GROW.replace("a.png", "*.png")), out)
+    with Image.open(out / "contact_sheet.jpg") as sheet:
+        left, right = (sheet.getpixel((sheet.width * quarter // 4, sheet.height // 2)) for quarter in (1, 3))
+    assert (*left, *right) == pytest.approx((255, 0, 0, 0, 0, 255), abs=6)
+
+
+def test_a_picture_too_large_to_hold_is_streamed_with_the_same_result(config, out, tmp_path, monkeypatch):
+    held = run(config(PAINT), out)
+    monkeypatch.setattr(worker, "RESUMABLE_PIXELS", 0)
+    streamed = run(config(PAINT), tmp_path / "streamed")
+    assert pictures_in(out) == pictures_in(tmp_path / "streamed")
+    assert float(streamed[0]["style"]) == pytest.approx(float(held[0]["style"]), abs=0.01)
+
+
+def test_a_painting_is_prepared_once_for_each_group(config, out, monkeypatch):
+    made, library = [], painter.Library
+    monkeypatch.setattr(painter, "Library", lambda *args: made.append(args[1].patches) or library(*args))
+    assert len(run(config(PAINT + "[sweep]\nseed = [0, 1]\npatches = [100, 200]"), out)) == 8
+    assert made == [100, 200]
+
+
+def test_saving_and_decoding_overlap_with_computing(config, out, monkeypatch):
+    """Each side waits for the other here, so doing them in turn would fail the runs."""
+    decoded, computing = threading.Event(), threading.Event()
+    decode, solve, save = worker._decode_subject, worker.Worker._solve, gpustyle.Result.save
+
+    def watched_decode(job):
+        if job.run.position["photo"] == "b.png":
+            decoded.set()
+        return decode(job)
+
+    def watched_solve(self, job, subject):
+        assert decoded.wait(20)
+        if job.run.position["photo"] == "b.png":
+            computing.set()
+        return solve(self, job, subject)
+
+    monkeypatch.setattr(worker, "_decode_subject", watched_decode)
+    monkeypatch.setattr(worker.Worker, "_solve", watched_solve)
+    monkeypatch.setattr(gpustyle.Result, "save", lambda *args: computing.wait(20) and save(*args))
+    assert [row["status"] for row in run(config(PAINT), out)] == ["done", "done"]
+
+
+def test_only_missing_and_changed_runs_are_redone(config, out, draw):
+    table = run(config(PAINT + "[sweep]\nseed = [0, 1, 2, 3]"), out)
+    before = stamps(out)
+    (out / table[0]["image"]).unlink()
+    (out / table[1]["image"]).write_bytes(b"cut short")
+    (out / "records" / f"{table[2]['key']}.json").write_text("{")
+    draw("photos/b.png", seed=9)
+    again = run(config(PAINT + "[sweep]\nseed = [0, 1, 2, 3, 4]"), out)
+    kept = {name for name, stamp in before.items() if stamps(out)[name] == stamp}
+    assert kept == {Path(row["image"]).name for row in table[3:]}  # the old pictures of b.png are not lost
+    assert [row["key"] in {old["key"] for old in table} for row in again] == [True] * 4 + [False] * 6
+
+
+def test_a_folder_of_format_1_still_resumes(config, out):
+    """The record below is as version 0.1 wrote it, less the fields that nothing reads."""
+    (row,) = run(config(GROW), out)
+    (out / "images/old.png").write_bytes(b"1234")
+    thumbnail = f"previews/{row['key']}.jpg"
+    record = {
+        **{"format": 1, "key": row["key"], "task": "synthesize", "inputs": [], "settings": {"seed": 0}},
+        **{"status": "done", "image": "images/old.png", "image_bytes": 4, "width": 40, "height": 36},
+        "previews": {"thumbnail": thumbnail, "before": thumbnail, "sample_width": 64, "sources": []},
+        **{"device": "cpu", "seconds": 2.5, "stages": {"render": 1}, "peak_bytes": {"host": 7e6}, "energy": None},
+        **{"scores": {"style": 0.125}, "baseline": {"style": 1}},
+    }
+    (out / "records" / f"{row['key']}.json").write_text(json.dumps(record))
+    (row,) = run(config(GROW), out)
+    assert (row["image"], row["style"], row["seconds"], row["peak_mb"]) == ("images/old.png", "0.125", "2.5", "7.0")
+
+
+def test_a_bad_image_fails_its_own_row_and_the_exit_code(config, out, tmp_path, draw, capsys):
+    whole = draw("photos/a2.jpg").read_bytes()
+    (tmp_path / "photos/a2.jpg").write_bytes(whole[:-400])
+    with pytest.raises(SystemExit) as stop:
+        run(config(PAINT), out)
+    assert stop.value.code == 1
+    assert [row["status"] for row in rows(out)] == ["done", "failed", "done"]
+    assert "a2.jpg" in rows(out)[1]["error"]
+    assert "2 new, 1 failed" in capsys.readouterr().err
+    assert str(tmp_path) not in (out / "report.html").read_text()
+
+    (tmp_path / "photos/a2.jpg").write_bytes(whole)
+    run(config(PAINT), out)
+    assert "1 new, 2 already finished" in capsys.readouterr().err
+
+
+def test_names_are_never_formulas_or_paths(config, out, draw):
+    draw("photos/=SUM(1,2).png")
+    draw(f"photos/{'雪' * 80}.png")
+    table = run(config(PAINT + '[variants."../../@up"]\n[variants."@home"]\nseed = 1'), out)
+    assert (table[1]["photo"], table[1]["variant"]) == ("'=SUM(1,2).png", "'@home")
+    assert {(out / row["image"]).parent for row in table} == {out / "images"}
+    assert len(stamps(out)) == 8
+
+
+def test_a_dry_run_lists_the_runs_and_writes_nothing(config, out, capsys):
+    main(["run", str(config(PAINT + "[sweep]\nseed = [3]")), "-o", str(out), "--dry-run"])
+    assert capsys.readouterr().out.splitlines() == [f"photo={name}.png, painting=art.png, seed=3" for name in "ab"]
+    assert not out.exists()
+
+
+def test_a_folder_with_someone_elses_results_is_refused(config, out):
+    out.mkdir()
+    (out / "results.csv").write_text("mine")
+    with pytest.raises(SystemExit, match=r"holds results\.csv"):
+        run(config(PAINT), out)
+    assert [path.read_text() for path in out.iterdir()] == ["mine"]
+
+
+def test_a_glob_does_not_pick_up_the_experiments_own_output(config, out):
+    path = config(PAINT.replace("photos/*", "**/*.png"))
+    assert len(run(path, out)) == len(run(path, out)) == 3
+
+
+def test_an_interrupt_leaves_a_table_of_what_is_finished(config, out):
+    def interrupt(job, done):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_experiment(read_experiment(config(PAINT + "[sweep]\nseed = [0, 1]")), Folder(out), progress=interrupt)
+    assert [row["status"] for row in rows(out)] == ["done", "done", "pending", "pending"]
+
+
+def test_after_a_kill_two_commands_at_once_finish_the_rest(config, out, tmp_path):
+    path = config(PAINT + f"[sweep]\nseed = {list(range(12))}")
+    killed = start(path, out)
+    wait_for_records(out, 3, killed)
+    killed.kill()
+    killed.communicate()
+    finished = {Path(json.loads(each.read_text())["image"]).name for each in out.glob("records/[!.]*")}
+    before = stamps(out)
+    assert 3 <= len(finished) < 24
+
+    pair = [start(path, out) for _ in range(2)]
+    said = [process.communicate()[1] for process in pair]
+    assert [process.returncode for process in pair] == [0, 0], said
+    assert sum("24 already finished" in each for each in said) == 1
+    assert all(stamps(out)[name] == before[name] for name in finished)
+    assert not list(out.glob("**/*partial*"))
+    run(path, tmp_path / "clean")
+    assert pictures_in(out) == pictures_in(tmp_path / "clean")
+
+
+def test_workers_give_the_same_results_though_one_is_killed(config, out, tmp_path):
+    pytest.importorskip("distributed")
+    path = config(PAINT + f"[sweep]\nseed = {list(range(12))}")
+    process = start(path, out, "--workers", "2")
+    wait_for_records(out, 2, process)
+    max(psutil.Process(process.pid).children(), key=lambda child: child.memory_info().rss).kill()
+    said = process.communicate()[1]
+    assert process.returncode == 0, said
+    assert len(said.splitlines()) == 1, said
+
+    alone = run(path, tmp_path / "alone")
+    assert pictures_in(out) == pictures_in(tmp_path / "alone")
+    assert [row["style"] for row in rows(out)] == [row["style"] for row in alone]
+
+
+def test_an_existing_scheduler_is_used_and_left_running(config, out, tmp_path):
+    pytest.importorskip("distributed")
+    path = config(GROW + "[sweep]\nseed = [0, 1]")
+    with open_cluster(1, None, "cpu") as cluster:
+        run(path, out, "--scheduler", cluster.client.scheduler.address)
+        loaded = cluster.client.run(lambda: "gpustyle.texture.api" in sys.modules)
+        assert list(loaded.values()) == [True]
+    run(path, tmp_path / "alone")
+    assert pictures_in(out) == pictures_in(tmp_path / "alone")
+
+
+def test_a_worker_that_cannot_see_the_folder_says_so(out):
+    with pytest.raises(gpustyle.GpustyleError, match="at the same paths"):
+        worker.Worker(Folder(out))([])

@@ -1,0 +1,103 @@
+"""Each score must tell a picture with its fault from the same picture without."""
+
+from pathlib import Path
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import gpustyle
+from gpustyle.experiments import learned, scores
+from gpustyle.experiments.assessment import Reference, assess_painting, assess_texture
+from gpustyle.experiments.views import whole_view
+from gpustyle.images.picture import open_picture
+
+SAMPLES = Path(gpustyle.__file__).parent / "samples"
+
+
+@pytest.fixture
+def photo(device):
+    return whole_view(open_picture(SAMPLES / "mountains.jpg", "photo"), device, (384, 512))
+
+
+@pytest.fixture
+def painting(device):
+    return whole_view(open_picture(SAMPLES / "starry_night.jpg", "painting"), device, (384, 512))
+
+
+def blurred(image):
+    return F.avg_pool2d(image, 7, stride=1, padding=3, count_include_pad=False)
+
+
+def shuffled(image, side):
+    blocks = F.unfold(image[None], side, stride=side)
+    order = torch.randperm(blocks.shape[2], generator=torch.Generator().manual_seed(0))
+    return F.fold(blocks[..., order], image.shape[1:], side, stride=side)[0]
+
+
+def test_content_follows_forms_and_not_colours(photo, painting):
+    assert scores.content(photo, photo) == pytest.approx(1, abs=1e-4)
+    assert scores.content(scores.recolour([photo], [painting])[0], photo) > 0.9
+    assert abs(scores.content(painting, photo)) < 0.1
+
+
+def test_style_follows_texture_and_not_layout(photo, painting):
+    def style(image):
+        return scores.style(scores.style_profile([image]), scores.style_profile([painting]))
+
+    assert style(painting) == 1
+    assert style(painting.roll((100, 200), (1, 2))) > 0.92
+    assert style(photo) < style(scores.recolour([photo], [painting])[0]) < 0.8
+    assert style(blurred(painting)) < 0.8
+
+
+def test_grid_seams_find_blocks(painting):
+    assert scores.grid_seams(painting[:, 16:-16, 16:-16]) < 0.02  # without its black frame
+    assert scores.grid_seams(shuffled(painting, 16)) > 0.5
+
+
+def test_patch_seams_grow_with_the_number_of_joins(painting):
+    sample = painting[:, :96, :96]
+    whole, coarse, fine = (scores.patch_seams(shuffled(sample, side), sample) for side in (96, 24, 8))
+    assert whole < 0.01 < coarse < fine
+
+
+def test_repetition_finds_copies_and_mirror_images(painting):
+    half = painting[:, :, :250]
+    assert scores.repetition(painting) < 0.05
+    assert scores.repetition(torch.cat([half, half], 2)) > 0.7
+    assert scores.repetition(torch.cat([half, half.flip(2)], 2)) > 0.7
+
+
+def test_the_baseline_has_the_colours_of_the_painting(photo, painting):
+    (recoloured,) = scores.recolour([photo], [painting])
+    torch.testing.assert_close(recoloured.mean((1, 2)), painting.mean((1, 2)), atol=0.03, rtol=0)
+    torch.testing.assert_close(recoloured.flatten(1).cov(), painting.flatten(1).cov(), atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 3000), (32, 32), (33, 700), (61, 47)])
+@pytest.mark.parametrize("flat", [False, True])
+def test_any_picture_gets_numbers_or_none(device, size, flat):
+    pixels = torch.zeros(3, *size) if flat else torch.rand(3, *size, generator=torch.Generator().manual_seed(0))
+    picture = open_picture(pixels, "photo")
+    view = whole_view(picture, device)
+    for assessed in (
+        assess_painting(picture, picture, Reference([view]), device, False),
+        assess_texture(picture, Reference([view]), device, False),
+    ):
+        values = [*assessed.scores.values(), *assessed.baseline.values()]
+        assert all(value is None or -1e-3 <= value <= 2 for value in values)
+        assert (None in values) == (min(view.shape[1:]) < scores.SMALLEST_SIDE)
+
+
+def test_the_learned_score_prefers_the_painting_to_a_recoloured_photo(photo, painting, device):
+    try:
+        learned.load_network(device)
+    except gpustyle.GpustyleError as error:
+        pytest.skip(str(error))
+
+    def style(image):
+        return learned.learned_style(learned.learned_profile([image]), learned.learned_profile([painting]))
+
+    assert style(painting.flip(2)) > 0.9
+    assert style(scores.recolour([photo], [painting])[0]) < style(painting.flip(2)) - 0.1
