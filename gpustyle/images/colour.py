@@ -14,6 +14,8 @@ def to_srgb(image: vips.Image, raw: bool, name: str) -> vips.Image:
         return image.colourspace("rgb16" if image.format == "short" else "srgb")
     if image.format in ("float", "double"):
         image = (image * 65535 + 0.5).cast("ushort")
+    elif image.format == "uint":
+        image = image.cast("ushort", shift=True)
     if image.format not in ("uchar", "ushort"):
         raise GpustyleError(f"cannot read {name}: its samples are {image.format}; save it with 8 or 16 unsigned bits")
 

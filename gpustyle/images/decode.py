@@ -32,6 +32,8 @@ _VIPS_LOADERS = {
 }
 _PILLOW_FORMATS = ("BMP", "TIFF", "PPM", "JPEG2000", "PSD", "DDS", "QOI", "TGA")
 _WHOLE_DECODER_BYTES_PER_PIXEL = {"jpeg": 6, "png": 8, "webp": 10, "gif": 12, "heif": 10, "pillow": 10}
+_MOST_JPEG_PIXELS_PER_BYTE = 2048  # even a blank one spends a bit on each block of 64
+_BITS_PER_SAMPLE_TAG = 258
 _DISPLAY_P3_PRIMARIES = 12  # as ITU-T H.273 numbers them
 
 
@@ -63,6 +65,8 @@ def decode_file(path: Path, name: str, header_only: bool = False) -> Decoded:
                 raise
             return _decode_with_pillow(path, name)  # libvips lacks some kinds of TIFF, such as 8-bit Lab
         check_pixel_limit(image.height, image.width, name)
+        if loader == "jpeg" and image.height * image.width > _MOST_JPEG_PIXELS_PER_BYTE * status.st_size:
+            raise EOFError(f"too few bytes for {image.width} x {image.height} pixels")  # libjpeg would fill in grey
         if vips.field(image, "heif-compression") == "hevc":
             return _decode_heic(path, image, header_only)
         if tiled := vips.field(image, "tile-width") is not None:
@@ -105,7 +109,7 @@ def read_errors(name: str) -> Iterator[None]:
     except GpustyleError:
         raise
     except (vips.Error, OSError, ValueError, EOFError, SyntaxError, RuntimeError) as error:
-        reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({vips.cause(error)})"
+        reason = getattr(error, "strerror", None) or f"it is damaged, cut short or not supported ({vips.cause(error)})"
         raise GpustyleError(f"cannot read {name}: {reason}") from error
 
 
@@ -136,6 +140,8 @@ def _pil_pixels(source: "PIL.Image.Image", name: str) -> np.ndarray:  # -> [H, W
         mode = "CMYK" if source.mode == "CMYK" else ("L" if grey else "RGB") + "A" * source.has_transparency_data
         return np.asarray(source if source.mode == mode else source.convert(mode))
     values, top = np.asarray(source), 1 if source.mode == "F" else 65535
+    if getattr(source, "tag_v2", {}).get(_BITS_PER_SAMPLE_TAG) == (12,):
+        top = 4095  # Pillow does not scale a scanner's 12-bit TIFF
     if source.mode == "I" and source.format is None:
         raise GpustyleError(f"{name} has mode I, whose range is ambiguous; give mode L, I;16 or F")
     if not 0 <= values.min() <= values.max() <= top:

@@ -3,6 +3,7 @@ import os
 import pickle
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,6 +127,20 @@ def test_an_srgb_or_broken_profile_changes_nothing(tmp_path, noise, profile):
     assert np.array_equal(levels(path), pixels)
 
 
+def test_heic_is_decoded_and_its_profile_honoured():
+    """Pillow cannot write HEIC, so this one is stored: (200, 100, 50) beside (20, 40, 160), in Display P3."""
+    pixels = levels(Path(__file__).with_name("display_p3.heic"))
+    assert pixels.shape == (32, 48, 3)
+    assert np.abs(pixels[16, [4, 40]] - [[215, 93, 31], [11, 41, 167]]).max() <= 4
+
+
+def test_a_12_bit_tiff_reaches_white(tmp_path):
+    Image.fromarray(np.full((4, 4), 65535, np.uint16)).save(path := tmp_path / "scan.tif")
+    sixteen, twelve = (struct.pack("<HHIH", 258, 3, 1, bits) for bits in (16, 12))
+    path.write_bytes(path.read_bytes().replace(sixteen, twelve))
+    assert (levels(path, 65535) == 65535).all()
+
+
 def test_float_files_are_read_or_refused_but_never_clipped(tmp_path):
     Image.fromarray(np.float32([[0, 0.25, 1]])).save(path := tmp_path / "height.tif")
     assert levels(path, 65535)[0, :, 0].tolist() == [0, 16384, 65535]
@@ -201,6 +216,15 @@ def test_a_header_past_the_pixel_limit_is_refused(saved, noise):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     path.write_bytes(data)
     with pytest.raises(GpustyleError, match="100000 x 100000 pixels; the limit is 4,000,000,000"):
+        open_picture(path, "photo")
+
+
+def test_a_jpeg_that_claims_more_than_it_holds_is_refused(saved, noise):
+    data = bytearray((path := saved(noise(8, 8), "claims.jpg")).read_bytes())
+    at = data.index(b"\xff\xc0") + 5
+    data[at : at + 4] = struct.pack(">HH", 50_000, 50_000)
+    path.write_bytes(data)
+    with pytest.raises(GpustyleError, match="too few bytes for 50000 x 50000"):
         open_picture(path, "photo")
 
 
