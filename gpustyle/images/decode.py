@@ -67,6 +67,8 @@ def decode_file(path: Path, name: str, header_only: bool = False) -> Decoded:
         check_pixel_limit(image.height, image.width, name)
         if loader == "jpeg" and image.height * image.width > _MOST_JPEG_PIXELS_PER_BYTE * status.st_size:
             raise EOFError(f"too few bytes for {image.width} x {image.height} pixels")  # libjpeg would fill in grey
+        if loader == "heif":
+            _check_heif_length(path)
         if vips.field(image, "heif-compression") == "hevc":
             return _decode_heic(path, image, header_only)
         if tiled := vips.field(image, "tile-width") is not None:
@@ -149,6 +151,20 @@ def _pil_pixels(source: "PIL.Image.Image", name: str) -> np.ndarray:  # -> [H, W
     if "transparency" in source.info:
         values = np.dstack([values, (values != source.info["transparency"]) * top])
     return np.rint(values * (65535 / top)).astype(np.uint16)
+
+
+def _check_heif_length(path: Path) -> None:
+    """Phones store a photo as tiles, and libheif leaves those past the end of a cut file blank, with no error."""
+    with path.open("rb") as file:
+        at, end = 0, path.stat().st_size
+        while len(box := file.read(16)) == 16:
+            length, kind, long_length = struct.unpack(">I4sQ", box)
+            length = long_length if length == 1 else length
+            if kind == b"mdat" and at + length > end:
+                raise EOFError(f"its last {at + length - end:,} bytes are missing")
+            if not 0 < length <= end - at:
+                return
+            at = file.seek(at + length)
 
 
 def _decode_heic(path: Path, header: vips.Image, header_only: bool) -> Decoded:

@@ -134,6 +134,12 @@ def test_heic_is_decoded_and_its_profile_honoured():
     assert np.abs(pixels[16, [4, 40]] - [[215, 93, 31], [11, 41, 167]]).max() <= 4
 
 
+def test_a_heic_that_is_cut_short_is_refused_before_decoding(tmp_path):
+    (path := tmp_path / "cut.heic").write_bytes(Path(__file__).with_name("display_p3.heic").read_bytes()[:-20])
+    with pytest.raises(GpustyleError, match="its last 20 bytes are missing"):
+        open_picture(path, "photo")
+
+
 def test_a_12_bit_tiff_reaches_white(tmp_path):
     Image.fromarray(np.full((4, 4), 65535, np.uint16)).save(path := tmp_path / "scan.tif")
     sixteen, twelve = (struct.pack("<HHIH", 258, 3, 1, bits) for bits in (16, 12))
