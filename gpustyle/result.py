@@ -18,6 +18,7 @@ from gpustyle.images.canvas import Finished, MemoryCanvas, ScratchCanvas, remove
 from gpustyle.images.destination import check_destination
 from gpustyle.images.encode import encode, quantise, srgb_profile
 from gpustyle.images.formats import format_of
+from gpustyle.images.paths import user_path
 from gpustyle.images.picture import ImageLike, Picture, open_picture
 from gpustyle.images.vips import Dpi
 from gpustyle.memory import Budget
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 __all__ = ["Rendering", "Result"]
 
 RESUMABLE_PIXELS = 30_000_000  # a larger picture takes long enough to be worth a scratch file
+SMALL_BYTES = 50_000_000  # within the slack of any budget that torch fits in, so not worth refusing solved work for
 PREVIEW_SIDE = 1600
 
 
@@ -84,8 +86,8 @@ class Result:
         file_format = format_of(path)
         bit_depth = self.bit_depth if file_format.holds_16_bits else 8
         budget = self._budget()
-        encoder_bytes = self.height * self.width * file_format.encoder_bytes_per_pixel
-        if encoder_bytes:
+        encoder_bytes = file_format.encoder_bytes(self.height, self.width, self.rendering.channels, bit_depth)
+        if encoder_bytes > SMALL_BYTES:
             budget.require(encoder_bytes)
         with self._stopwatch("render"):
             canvas = self._canvas(path, bit_depth, budget.spare_host_bytes - encoder_bytes)
@@ -121,7 +123,7 @@ class Result:
     @property
     def input_paths(self) -> list[Path | None]:
         """The files that no output of this result may overwrite."""
-        masks = [Path(mask).expanduser() for mask in self._masks().values() if isinstance(mask, str | os.PathLike)]
+        masks = [user_path(mask) for mask in self._masks().values() if isinstance(mask, str | os.PathLike)]
         return [*(picture.path for picture in self.inputs), *masks]
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from gpustyle.errors import GpustyleError
 from gpustyle.images.atomic import write_errors
 from gpustyle.images.formats import check_pixel_limit, format_of
+from gpustyle.images.paths import user_path
 
 
 def check_destination(
@@ -29,7 +30,7 @@ def check_destination(
 
 def check_writable(path: str | os.PathLike[str], inputs: Iterable[Path | None]) -> Path:
     """Check that a file of any kind can be saved at `path`, and make its folder."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     with write_errors(path):
         target = Path(os.path.realpath(path))
         if target.exists():

@@ -9,6 +9,7 @@ from gpustyle.errors import GpustyleError
 
 MAX_PIXELS = 4_000_000_000
 MAX_SIDE = 1_000_000
+_BUFFERED_ROWS = 1200  # held between the stages of a streaming write
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,13 @@ class Format:
     longest_side: int = MAX_SIDE
     holds_alpha: bool = True
     holds_16_bits: bool = False
-    encoder_bytes_per_pixel: int = 0  # for encoders that take the whole picture at once
+    # Opaque and with alpha, for encoders that take the whole picture at once.
+    whole_bytes_per_pixel: tuple[int, int] = (0, 0)
+
+    def encoder_bytes(self, height: int, width: int, channels: int, bit_depth: int) -> int:
+        """About how much memory it takes to write such a picture."""
+        buffered = min(height, _BUFFERED_ROWS) * width * channels * bit_depth // 8
+        return buffered + height * width * self.whole_bytes_per_pixel[channels in (2, 4)]
 
 
 # Deflate level 2 is the fastest that shrinks a painting much.
@@ -37,13 +44,13 @@ TIFF = Format(
     {"tile": True, "tile_width": 256, "tile_height": 256, "compression": "deflate", "level": 2, "resunit": "inch"},
     holds_16_bits=True,
 )
-WEBP = Format("WebP", "webpsave_target", {"Q": 95, "effort": 2}, longest_side=16_383, encoder_bytes_per_pixel=24)
+WEBP = Format("WebP", "webpsave_target", {"Q": 95, "effort": 2}, longest_side=16_383, whole_bytes_per_pixel=(16, 48))
 AVIF = Format(
     "AVIF",
     "heifsave_target",
     {"Q": 85, "compression": "av1", "effort": 0, "subsample_mode": "off", "bitdepth": 8},
     longest_side=16_384,
-    encoder_bytes_per_pixel=64,
+    whole_bytes_per_pixel=(48, 64),
 )
 
 _BY_SUFFIX = {".png": PNG, ".jpg": JPEG, ".jpeg": JPEG, ".tif": TIFF, ".tiff": TIFF, ".webp": WEBP, ".avif": AVIF}

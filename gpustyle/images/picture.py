@@ -15,6 +15,7 @@ from gpustyle.errors import GpustyleError
 from gpustyle.images import mask
 from gpustyle.images.array_pixels import ArrayPixels
 from gpustyle.images.file_pixels import FilePixels
+from gpustyle.images.paths import user_path
 from gpustyle.images.resample import resample, taps
 from gpustyle.ops.window import Window
 
@@ -35,7 +36,7 @@ def open_picture(source: ImageLike, role: str, raw: bool = False) -> "Picture":
         return source
     if isinstance(source, str | os.PathLike):
         name = f"{role} {os.fspath(source)}"
-        return Picture(FilePixels(Path(source).expanduser().absolute(), name, raw), name, raw)
+        return Picture(FilePixels(user_path(source).absolute(), name, raw), name, raw)
     if isinstance(source, np.ndarray | Tensor):
         name = f"{role} {'tensor' if isinstance(source, Tensor) else 'array'}"
         return Picture(ArrayPixels.from_array(source, name), name, raw)

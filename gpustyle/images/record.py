@@ -2,11 +2,11 @@
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from gpustyle.errors import GpustyleError
+from gpustyle.images.paths import user_path
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NAMESPACE = "urn:gpustyle:record:1"
@@ -25,7 +25,7 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any] | None:
     from gpustyle.images import vips
     from gpustyle.images.decode import decode_file
 
-    xmp = vips.field(decode_file(Path(path).expanduser(), os.fspath(path), header_only=True).image, "xmp-data")
+    xmp = vips.field(decode_file(user_path(path), os.fspath(path), header_only=True).image, "xmp-data")
     if xmp is None or _NAMESPACE.encode() not in xmp:
         return None
     try:

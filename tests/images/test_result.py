@@ -233,6 +233,19 @@ def test_out_of_memory_shrinks_the_windows_and_carries_on(tmp_path, noise, devic
         copy_of(pixels, device, most_pixels=10).save(tmp_path / "out.png")
 
 
+def test_an_encoder_that_cannot_fit_the_budget_is_refused_before_rendering(tmp_path):
+    result = copy_of(np.zeros((2000, 2000), bool), settings=Settings(memory="50MB"))
+    with pytest.raises(GpustyleError, match=r"it needs --memory \d+MB"):
+        result.save(tmp_path / "out.avif")
+    assert not result.rendering.drawn
+
+
+def test_a_name_may_begin_with_a_tilde(tmp_path, noise, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy_of(pixels := noise(4, 4)).save("~draft.png")
+    assert np.array_equal(stored("~draft.png"), pixels) and read_record("~draft.png")["task"] == "copy"
+
+
 def test_windows_can_be_rendered_elsewhere_and_in_any_order(tmp_path, saved, noise, small_windows):
     def elsewhere(function, windows):
         function = pickle.loads(pickle.dumps(function))
