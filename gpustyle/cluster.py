@@ -173,6 +173,8 @@ def _local_cluster(workers: int, device: str) -> Iterator[Any]:
     private = {"host": LOOPBACK, "protocol": "tcp://", "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
     # gpustyle keeps to its own memory budget, and reports its own errors.
     options = {**private, "nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
+    # Ctrl-C reaches the workers too. This process shuts them down, without a traceback from each.
+    options["preload"] = ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]
     nannies = {
         index: {"cls": Nanny, "options": {**options, "env": environment}}
         for index, environment in enumerate(worker_environments(workers, device))

@@ -49,9 +49,10 @@ class Reference:
 def assess_painting(
     output: Picture, photo: Picture, paintings: Reference, device: torch.device, with_learned: bool
 ) -> Assessment:
-    view, centre = whole_view(output, device), centre_view(output, device)
+    # Centres first: reading a window leaves a file decoded for the reads after it.
+    centre, photo_centre = centre_view(output, device), centre_view(photo, device, (output.height, output.width))
+    view = whole_view(output, device)
     photo_view = whole_view(photo, device, (view.shape[1], view.shape[2]))
-    photo_centre = centre_view(photo, device, (output.height, output.width))
 
     def score(view: Tensor, centre: Tensor) -> Scores:
         scorable = _is_scorable(view)

@@ -10,14 +10,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.ops.noise import random_bits, stream, uniform
+from gpustyle.ops.noise import random_bits, stream
 
 VIEW = 512
 SMALLEST_SIDE = 32  # anything narrower gets no scores
 
 _FAINT = 0.01  # a step in brightness that is barely seen
-_SAMPLES, _DIRECTIONS = 1024, 12
-_STYLE_SCALES, _STYLE_PATCH = 3, 4
+_SAMPLES = 1024
+_STYLE_SCALES, _STYLE_PATCH = 2, 7
 _STRIP = 16
 _SPOTS, _SPOT_RADIUS, _TWIN_CORRELATION = 384, 5, 0.9
 
@@ -35,26 +35,29 @@ def content(output: Tensor, photo: Tensor) -> float:  # both [3, H, W]
     return F.cosine_similarity(slopes(output), slopes(photo), dim=0).item()
 
 
-def style_profile(images: Sequence[Tensor]) -> Tensor:  # each [3, H, W] -> [scales + 1, directions, samples]
-    """The quantiles, along fixed directions, of the images' small patches at each scale and of their colours."""
-    projections = []
+def style_profile(images: Sequence[Tensor]) -> Tensor:  # each [3, H, W] -> [3 * scales, samples]
+    """The quantiles, over small patches at each scale, of their contrast, fineness and evenness."""
+    profiles = []
     for index, image in enumerate(images):
-        count = len(range(index, _SAMPLES, len(images)))
-        grey, terms = _brightness(image), []
+        grey, traits = _brightness(image)[None], []
         for _ in range(_STYLE_SCALES):
-            patches = _scattered_patches(grey[None], _STYLE_PATCH, count)
-            terms.append(patches - patches.mean(1, keepdim=True))
-            grey = F.avg_pool2d(grey[None], 2)[0]
-        terms.append(_scattered_patches(image, 1, count))
-        projections.append(torch.stack([_directions(term.shape[1], image.device) @ term.T for term in terms]))
-    return torch.cat(projections, dim=2).sort(dim=2).values
+            count = len(range(index, _SAMPLES, len(images)))
+            patches = _scattered_patches(grey, _STYLE_PATCH, count).view(count, _STYLE_PATCH, _STYLE_PATCH)
+            falling, rising = patches[:, 1:, 1:] - patches[:, :-1, :-1], patches[:, 1:, :-1] - patches[:, :-1, 1:]
+            steps = (falling.square() + rising.square()).flatten(1)
+            contrast, variance = (each + _FAINT**2 / 10 for each in (steps.mean(1), patches.var((1, 2))))
+            # Brushwork has steps all over a patch, where a photo has one edge or none.
+            traits += [contrast.log(), (contrast / variance).log(), steps.sqrt().mean(1) / contrast.sqrt()]
+            grey = F.avg_pool2d(grey, 2)
+        profiles.append(torch.stack(traits))
+    return torch.cat(profiles, dim=1).sort(dim=1).values
 
 
 def style(output: Tensor, painting: Tensor) -> float:  # two style profiles
-    """0 to 1: 1 less the sliced Wasserstein distance between the profiles, as a share of their spread."""
-    centre = painting.mean(2, keepdim=True)
-    distance = (output - painting).abs().mean((1, 2))
-    spread = ((output - centre).abs() + (painting - centre).abs()).mean((1, 2))
+    """0 to 1: 1 less the Wasserstein distance between the profiles, as a share of their spread."""
+    centre = painting.mean(1, keepdim=True)
+    distance = (output - painting).abs().mean(1)
+    spread = ((output - centre).abs() + (painting - centre).abs()).mean(1)
     return 1 - (distance / spread.clamp_min(1e-4)).mean().item()
 
 
@@ -62,10 +65,10 @@ def grid_seams(output: Tensor) -> float:  # [3, H, W], not reduced
     """0 to 1: how far abrupt steps fall on the same columns in every strip of rows, and on the same rows likewise."""
 
     def alignment(grey: Tensor) -> Tensor:
-        kinks = grey.diff(n=2, dim=1).abs().sqrt()  # the root lets faint joins count
-        strips = kinks.unfold(0, _STRIP, _STRIP).mean(2)  # [strips, columns]
+        steps = (grey.diff(dim=1) / (3 * _FAINT)).square().log1p()  # faint ones, as of JPEG blocks, barely count
+        strips = steps.unfold(0, _STRIP, _STRIP).mean(2)  # [strips, columns]
         strips = strips - F.avg_pool1d(strips, 7, stride=1, padding=3, count_include_pad=False)
-        limit = 2 * strips.abs().mean()  # one horizon or picture frame is not a grid
+        limit = 4 * strips.abs().mean()  # one horizon or picture frame is not a grid
         strips = strips.clamp(-limit, limit)
         own = strips.square().sum()
         # The mean correlation between two strips, from the energy of their sum.
@@ -134,10 +137,4 @@ def _scattered_patches(image: Tensor, side: int, count: int) -> Tensor:  # [C, H
 
 @functools.cache
 def _positions(count: int, device: torch.device) -> Tensor:  # -> [2, count]
-    return random_bits(stream(0, 0), torch.arange(2 * count, device=device)).view(2, count)
-
-
-@functools.cache
-def _directions(length: int, device: torch.device) -> Tensor:  # -> [directions, length]
-    noise = uniform(stream(0, 1), torch.arange(_DIRECTIONS * length, device=device))
-    return F.normalize(noise.view(_DIRECTIONS, length) - 0.5, dim=1)
+    return random_bits(stream(0, 1), torch.arange(2 * count, device=device)).view(2, count)

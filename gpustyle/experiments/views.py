@@ -1,14 +1,9 @@
 """The small views of pictures that scores and previews are made from."""
 
-from pathlib import Path
-
-import numpy as np
-import PIL.Image
 import torch
 from torch import Tensor
 
 from gpustyle.experiments.scores import VIEW
-from gpustyle.images.atomic import atomic_write
 from gpustyle.images.picture import Picture, Size
 from gpustyle.ops.window import Window
 
@@ -21,8 +16,7 @@ def fit(size: Size, longest: int) -> Size:
 
 def whole_view(picture: Picture, device: torch.device, size: Size | None = None) -> Tensor:  # -> [3, h, w]
     size = size or fit((picture.height, picture.width), VIEW)
-    # Asking by window leaves the file decoded for the next read.
-    return _on_white(picture.read(device, size, Window(0, 0, *size)))
+    return _on_white(picture.read(device, size))
 
 
 def centre_view(picture: Picture, device: torch.device, size: Size | None = None) -> Tensor:  # -> [3, h, w]
@@ -30,11 +24,6 @@ def centre_view(picture: Picture, device: torch.device, size: Size | None = None
     height, width = size = size or (picture.height, picture.width)
     rows, columns = min(height, VIEW), min(width, VIEW)
     return _on_white(picture.read(device, size, Window((height - rows) // 2, (width - columns) // 2, rows, columns)))
-
-
-def write_preview(pixels: np.ndarray, path: Path) -> None:  # [h, w, 3], uint8
-    with atomic_write(path) as partial:
-        PIL.Image.fromarray(pixels).save(partial, quality=90)
 
 
 def _on_white(image: Tensor) -> Tensor:  # [3 or 4, h, w] -> [3, h, w]

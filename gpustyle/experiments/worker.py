@@ -9,7 +9,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 import gpustyle
@@ -20,15 +19,15 @@ from gpustyle.experiments.config import Run
 from gpustyle.experiments.folder import Folder
 from gpustyle.experiments.jobs import Job
 from gpustyle.experiments.peak_memory import watch_memory
-from gpustyle.experiments.views import centre_view, fit, whole_view, write_preview
-from gpustyle.images.encode import quantise
+from gpustyle.experiments.previews import Previews
+from gpustyle.experiments.views import centre_view, whole_view
+from gpustyle.images.file_pixels import DECODED_WHOLE_BYTES
 from gpustyle.images.picture import Picture, open_picture
 from gpustyle.memory import Budget
 from gpustyle.ops.window import Window
 from gpustyle.progress import Stopwatch
 from gpustyle.result import RESUMABLE_PIXELS, Result
 
-_LONGEST_BEFORE = 4096  # the side of the report's copy of a photo
 _HELD_BYTES_PER_PIXEL = 100  # for two finished pictures as floats, their copies, and room to solve the next
 
 
@@ -54,7 +53,7 @@ class Worker:
 
     def run(self, jobs: Sequence[Job]) -> Generator[Job, None, None]:
         """Yield each job once its record is written."""
-        with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        with ThreadPoolExecutor(1) as reader, _writing_thread() as writer:
             openings = itertools.chain((reader.submit(_decode_subject, job) for job in jobs), [Future()])
             saving: Future[Job] | None = None
             for job, (subject, _) in zip(jobs, itertools.pairwise(openings), strict=True):
@@ -82,6 +81,7 @@ class Worker:
         """Do the tensor work of a run, and return the rest: writing its files and saying how it went."""
         run, stopwatch, folder = job.run, Stopwatch(), self.folder
         device, path = choose_device(run.settings.device), folder.images / job.image_name
+        device_used = describe_device(device)
         with watch_memory(device) as peaks:
             with stopwatch("open"):
                 self._open_sources(run, device)
@@ -94,32 +94,15 @@ class Worker:
 
         with stopwatch("score"):
             output = open_picture(rendered, "output")
-            if run.settings.task == "stylize":
+            if run.paths("photo"):
                 assessed = assess_painting(output, subject, self._reference, device, run.learned_score)
-                before_size = fit((result.height, result.width), _LONGEST_BEFORE)
             else:
                 assessed = assess_texture(output, self._reference, device, run.learned_score)
-                before_size = fit((subject.height, subject.width), _LONGEST_BEFORE)
-
-            def preview_of(source: Path, size: Sequence[int]) -> Path:
-                return folder.previews / f"{job.hashes[source]!s:.16}-{size[1]}x{size[0]}.jpg"
-
-            thumbnail = folder.previews / f"{job.key}.jpg"
-            before = preview_of(run.inputs[0].path, before_size)
-            sources = {
-                preview_of(source, view.shape[1:]): view
-                for source, view in zip(run.paths("painting", "sample"), self._reference.views, strict=True)
-            }
-            previews: dict[Path, np.ndarray] = {thumbnail: quantise(assessed.thumbnail, 8)}
-            previews |= {name: quantise(view, 8) for name, view in sources.items() if not name.exists()}
-            if not before.exists():
-                previews[before] = quantise(whole_view(subject, device, before_size), 8)
+            previews = Previews(folder, job, subject, output, assessed.thumbnail, self._reference.views)
 
         def finish() -> dict[str, Any]:
             if not streamed:
                 result.save(path)
-            for name, pixels in previews.items():
-                write_preview(pixels, name)
             stages = dict(stopwatch.seconds)
             return {
                 "status": "done",
@@ -127,13 +110,8 @@ class Worker:
                 "image_bytes": path.stat().st_size,
                 "width": result.width,
                 "height": result.height,
-                "previews": {
-                    "thumbnail": folder.name_of(thumbnail),
-                    "before": folder.name_of(before),
-                    **({"sample_width": subject.width} if run.paths("sample") else {}),
-                    "sources": [folder.name_of(name) for name in sources],
-                },
-                "device": describe_device(device),
+                "previews": previews.write(),
+                "device": device_used,
                 "seconds": stages.pop("compute") - result.timings.get("prepare", 0),
                 "stages": stages | result.timings,
                 "peak_bytes": peaks,
@@ -160,11 +138,22 @@ class Worker:
         return (self._painter or gpustyle.synthesize)(subject, **job.run.values)
 
 
+def _writing_thread() -> ThreadPoolExecutor:
+    """Its tensor work is serial: once OpenMP has more threads than cores, they sleep between the solver's steps."""
+    threads, writer = torch.get_num_threads(), ThreadPoolExecutor(1)
+    writer.submit(torch.get_num_threads)  # a thread's first call would otherwise reset its count
+    writer.submit(torch.set_num_threads, 1).result()
+    torch.set_num_threads(threads)  # that also set the default for new threads
+    return writer
+
+
 def _decode_subject(job: Job) -> Picture:
     """The photo or the sample. Reading one pixel decodes the file, and leaves the tensor threads alone."""
     source = job.run.inputs[0]
     picture = open_picture(source.path, source.role)
-    picture.read(torch.device("cpu"), window=Window(0, 0, 1, 1))
+    # Under a set budget, that memory may be needed by the run before.
+    if job.run.settings.memory is None and picture.height * picture.width * picture.channels <= DECODED_WHOLE_BYTES:
+        picture.read(torch.device("cpu"), window=Window(0, 0, 1, 1))
     return picture
 
 

@@ -86,6 +86,7 @@ def test_an_item_that_kills_every_worker_fails_alone(cluster):
 
 
 def test_windows_are_mapped_through_an_existing_scheduler(cluster):
+    cluster.client.wait_for_workers(2)
     image = torch.arange(35.0).view(1, 5, 7)
     windows = Window(0, 0, 5, 7).split(3, 4)
     with window_mapper(None, cluster.client.scheduler.address, "cpu") as map_windows:

@@ -134,8 +134,7 @@ def test_a_thousand_runs_are_drawn_as_they_come_into_view(page, study):
     folder, records = study
     path = folder.root.parent / "large.toml"
     path.write_text(
-        STUDY.replace("photos/*", "photos/b.png") + f"[sweep]\nseed = {[*range(200)]}\nlevels = [1]\n"
-        "iterations = [1, 2, 3, 4, 5]"
+        STUDY.replace("photos/*", "photos/b.png") + f"[sweep]\nseed = {[*range(200)]}\niterations = [1, 2, 3, 4, 5]"
     )
     large = Folder(folder.root)
     large.report = folder.root / "large.html"

@@ -3,10 +3,13 @@
 import csv
 import hashlib
 import json
+import os
+import signal
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -20,7 +23,9 @@ from gpustyle.cluster import open_cluster
 from gpustyle.experiments import worker
 from gpustyle.experiments.config import read_experiment
 from gpustyle.experiments.folder import Folder
-from gpustyle.experiments.runner import run_experiment
+from gpustyle.experiments.jobs import jobs_for
+from gpustyle.experiments.learned import load_network
+from gpustyle.experiments.runner import _run_on, run_experiment
 from gpustyle.painterly import painter
 
 QUICK = {"preset": "paper", "levels": 2, "block_size": 14, "patches": 200, "candidates": 3, "iterations": 2}
@@ -60,8 +65,10 @@ def stamps(out):
 
 
 def start(path, out, *flags):
-    command = [sys.executable, "-m", "gpustyle", "run", path, "-o", out, *flags]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    # As from a terminal, even if the tests run as a background job, which ignores Ctrl-C.
+    code = "import signal, gpustyle.cli.main as cli; signal.signal(2, signal.default_int_handler); cli.main()"
+    command = [sys.executable, "-c", code, "run", path, "-o", out, *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 
 def wait_for_records(out, count, process):
@@ -144,6 +151,40 @@ def test_saving_and_decoding_overlap_with_computing(config, out, monkeypatch):
     monkeypatch.setattr(worker.Worker, "_solve", watched_solve)
     monkeypatch.setattr(gpustyle.Result, "save", lambda *args: computing.wait(20) and save(*args))
     assert [row["status"] for row in run(config(PAINT), out)] == ["done", "done"]
+
+
+def test_only_the_writing_thread_is_serial():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        with worker._writing_thread() as writer, ThreadPoolExecutor(1) as later:
+            counts = [pool.submit(torch.get_num_threads).result() for pool in (writer, later)]
+            assert [*counts, torch.get_num_threads()] == [1, 3, 3]
+    finally:
+        torch.set_num_threads(before)
+
+
+def test_the_learned_score_is_added_to_a_finished_folder(config, out):
+    try:
+        load_network(torch.device("cpu"))
+    except gpustyle.GpustyleError as error:
+        pytest.skip(str(error))
+    assert "learned_style" not in run(config(GROW), out)[0]
+    assert 0 < float(run(config("learned_score = true\n" + GROW), out)[0]["learned_style"]) <= 1
+
+
+def test_a_run_that_keeps_killing_its_worker_fails_alone(config, out):
+    class Fragile:
+        size = 1
+
+        def map(self, function, batches, if_fatal):
+            for batch in batches:
+                yield batch, (if_fatal if any(job.run.settings.seed == 3 for job in batch) else function)(batch)
+
+    folder, jobs = Folder(out), jobs_for(read_experiment(config(GROW + f"[sweep]\nseed = {[*range(8)]}")).runs)
+    with folder.claimed():
+        assert len(list(_run_on(Fragile(), worker.Worker(folder), jobs))) == 8
+    assert [folder.record(job)["status"] for job in jobs] == ["done"] * 3 + ["failed"] + ["done"] * 4
 
 
 def test_only_missing_and_changed_runs_are_redone(config, out, draw):
@@ -263,6 +304,16 @@ def test_workers_give_the_same_results_though_one_is_killed(config, out, tmp_pat
     alone = run(path, tmp_path / "alone")
     assert pictures_in(out) == pictures_in(tmp_path / "alone")
     assert [row["style"] for row in rows(out)] == [row["style"] for row in alone]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_ctrl_c_stops_the_workers_with_one_line(config, out):
+    pytest.importorskip("distributed")
+    process = start(config(PAINT + f"[sweep]\nseed = {[*range(200)]}"), out, "--workers", "1")
+    wait_for_records(out, 1, process)
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.communicate()[1], process.returncode) == ("gpustyle: interrupted\n", 130)
+    assert {row["status"] for row in rows(out)} == {"done", "pending"}
 
 
 def test_an_existing_scheduler_is_used_and_left_running(config, out, tmp_path):

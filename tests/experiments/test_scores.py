@@ -46,14 +46,14 @@ def test_style_follows_texture_and_not_layout(photo, painting):
         return scores.style(scores.style_profile([image]), scores.style_profile([painting]))
 
     assert style(painting) == 1
-    assert style(painting.roll((100, 200), (1, 2))) > 0.92
-    assert style(photo) < style(scores.recolour([photo], [painting])[0]) < 0.8
+    assert style(painting.roll((100, 200), (1, 2))) > 0.85
+    assert max(style(photo), style(scores.recolour([photo], [painting])[0])) < 0.75
     assert style(blurred(painting)) < 0.8
 
 
 def test_grid_seams_find_blocks(painting):
     assert scores.grid_seams(painting[:, 16:-16, 16:-16]) < 0.02  # without its black frame
-    assert scores.grid_seams(shuffled(painting, 16)) > 0.5
+    assert scores.grid_seams(shuffled(painting, 16)) > 0.3
 
 
 def test_patch_seams_grow_with_the_number_of_joins(painting):

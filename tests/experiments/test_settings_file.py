@@ -19,7 +19,7 @@ def resolved(path, owner, **flags):
 @pytest.fixture
 def output(tmp_path):
     def output(settings, name="out.png"):
-        encode(vips.from_array(np.zeros((4, 4, 3), np.uint8)), tmp_path / name, record=settings.record())
+        encode(lambda: vips.from_array(np.zeros((4, 4, 3), np.uint8)), tmp_path / name, record=settings.record())
         return tmp_path / name
 
     return output

@@ -7,7 +7,7 @@ const measures = [...new Set(runs.flatMap((run) => Object.keys(run.measures).fil
 const baselineName = task === "stylize" ? "the photo, only recoloured" : "the sample, only tiled";
 const MEANINGS = {
   content: "Higher is better: the photo's forms survive.",
-  style: "Higher is better: fine texture and colours are distributed as in the source.",
+  style: "Higher is better: fine texture is like the source's, whatever the colours.",
   learned_style: "Higher is better: a ResNet's features vary together as in the source.",
   seams: "Lower is better: joins between patches show.",
   repetition: "Lower is better: the share of distinct spots that have a twin.",

@@ -32,8 +32,9 @@ function drawPlot(shown) {
   const place = (run) => (isNumeric ? along.labels[stepOf(run, along)] : stepOf(run, along));
   const means = (list, value) =>
     groups(list, place).map((same) => [place(same[0]), mean(same.map(value))]).sort((a, b) => a[0] - b[0]);
-  const baselines = means(based, baseline);
-  const heights = [...points.map(own), ...baselines.map(([, value]) => value)];
+  const seriesOf = (list) => groups(list, (run) => colour && stepOf(run, colour));
+  const baselines = seriesOf(based).map((list) => [list[0], means(list, baseline)]);
+  const heights = [...points.map(own), ...baselines.flatMap(([, pairs]) => pairs.map(([, value]) => value))];
   const levels = ticks(Math.min(...heights), Math.max(...heights));
 
   const [width, height, left, right, top, bottom] = [1000, 480, 76, 976, 24, 412];
@@ -53,7 +54,7 @@ function drawPlot(shown) {
     return text(words, middle, bottom + 24);
   });
 
-  const series = groups(points, (run) => colour && stepOf(run, colour));
+  const series = seriesOf(points);
   const paint = (run) => COLOURS[colour ? stepOf(run, colour) : 0];
   const dot = (run) =>
     svg("circle", { cx: x(place(run)), cy: y(own(run)), r: points.length > 200 ? 3 : 5.5, fill: paint(run), click: () => view(run, points) },
@@ -67,7 +68,7 @@ function drawPlot(shown) {
       labels,
       text(along.name, (left + right) / 2, height - 16, { "font-weight": 600 }),
       text(measure, -(top + bottom) / 2, 20, { "font-weight": 600, transform: "rotate(-90)" }),
-      line(baselines, { class: "baseline" }),
+      baselines.map(([run, pairs]) => line(pairs, { class: "baseline", stroke: paint(run) })),
       points.map(dot),
       series.map((list) => line(means(list, own), { stroke: paint(list[0]) }))),
     html("div", { class: "legend" },
