@@ -14,14 +14,18 @@ SAMPLES = Path(__file__).parent.parent / "samples"
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     summary = "Repaint a photo with the brushwork of a painting."
-    stylize = commands.add_parser("stylize", help=summary, description=summary, usage="%(prog)s PHOTO PAINTING [PAINTING ...] -o OUT [settings]")
+    stylize = commands.add_parser(
+        "stylize", help=summary, description=summary, usage="%(prog)s PHOTO PAINTING [PAINTING ...] -o OUT [settings]"
+    )
     stylize.add_argument("photo", type=Path, metavar="PHOTO")
     stylize.add_argument("paintings", type=Path, nargs="+", metavar="PAINTING", help="Several act as one style.")
     stylize.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="Its suffix sets the format.")
 
     summary = "Paint the bundled photo with the bundled painting."
     demo = commands.add_parser("demo", help=summary, description=summary, usage="%(prog)s [-o OUT] [settings]")
-    demo.add_argument("-o", "--output", type=Path, default=Path("demo.png"), metavar="OUT", help="By default, demo.png.")
+    demo.add_argument(
+        "-o", "--output", type=Path, default=Path("demo.png"), metavar="OUT", help="By default, demo.png."
+    )
     demo.set_defaults(photo=SAMPLES / "mountains.jpg", paintings=[SAMPLES / "starry_night.jpg"])
 
     for parser in (stylize, demo):

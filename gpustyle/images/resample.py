@@ -40,10 +40,10 @@ def taps(source_length: int, resized_length: int, first: int, count: int, device
 
 
 def resample(pixels: Tensor, rows: Taps, columns: Taps) -> Tensor:  # [H, W, C] -> [h, w, C]
-    return _mix(_mix(pixels, rows).transpose(0, 1), columns).transpose(0, 1)
+    return mix(mix(pixels, rows).transpose(0, 1), columns).transpose(0, 1)
 
 
-def _mix(lines: Tensor, along: Taps) -> Tensor:  # [N, M, C] -> [n, M, C]
+def mix(lines: Tensor, along: Taps) -> Tensor:  # [N, M, C] -> [n, M, C]
     # An embedding bag is a weighted sum of gathered rows, in one pass and with no copy per tap.
     mixed = F.embedding_bag(along.sources, lines.flatten(1).contiguous(), mode="sum", per_sample_weights=along.weight)
     return mixed.unflatten(1, lines.shape[1:])

@@ -19,9 +19,11 @@ def nearest(
     bank: Tensor,  # [M, D]
     count: int,
     penalty: Tensor | None = None,  # [M], not negative, added to each entry's distance
+    exact: bool = True,
 ) -> Tensor:  # [Q, min(count, M)], nearest first
-    """Exact search. Ties go to the lowest index."""
-    return _search(_as_rows(queries), _as_columns(bank, penalty), min(count, len(bank)), fold=1)
+    """Search the whole bank. Ties go to the lowest index. Unless `exact`, a few runners-up may be passed over."""
+    count = min(count, len(bank))
+    return _search(_as_rows(queries), _as_columns(bank, penalty), count, 1 if exact else _fold_for(len(bank), count))
 
 
 @dataclass(frozen=True)

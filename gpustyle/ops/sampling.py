@@ -5,6 +5,7 @@ the patch's x axis, y axis and centre, so that the patch's point (u, v) lies at 
 """
 
 import functools
+import math
 
 import torch
 import torch.nn.functional as F
@@ -34,7 +35,9 @@ def blur(image: Tensor, passes: int = 1) -> Tensor:  # [C, H, W]
 def sample(image: Tensor, grid: Tensor) -> Tensor:  # [C, H, W], [N, P, 2] in -1..1 -> [N, C, P]
     """Bilinear. Beyond its borders the image is mirrored."""
     if image.device.type == "cpu":  # threads share the work by batch entry only
-        return F.grid_sample(image.expand(len(grid), -1, -1, -1), grid[:, None], "bilinear", "reflection", False)[:, :, 0]
+        return F.grid_sample(image.expand(len(grid), -1, -1, -1), grid[:, None], "bilinear", "reflection", False)[
+            :, :, 0
+        ]
     return F.grid_sample(image[None], grid[None], "bilinear", "reflection", False)[0].transpose(0, 1)
 
 
@@ -46,7 +49,9 @@ def upright(centres: Tensor) -> Tensor:  # [..., 2] -> placements [..., 3, 2]
 def moved(placements: Tensor, offsets: Tensor) -> Tensor:  # [..., 3, 2], [..., 2]
     """The same patches carried on, so that each is now centred on its own point `offsets`."""
     x_axis, y_axis, centre = placements.unbind(-2)
-    return torch.stack([x_axis, y_axis, centre.addcmul(x_axis, offsets[..., :1]).addcmul_(y_axis, offsets[..., 1:])], -2)
+    return torch.stack(
+        [x_axis, y_axis, centre.addcmul(x_axis, offsets[..., :1]).addcmul_(y_axis, offsets[..., 1:])], -2
+    )
 
 
 @functools.lru_cache(64)
@@ -77,13 +82,22 @@ class Pyramid:
             self._octaves.append(halve(self._octaves[-1]))
         return self._octaves[number]
 
+    def octave_for(self, spacing: float) -> Tensor:
+        """The octave whose pixels are about `spacing` wide."""
+        density = math.sqrt(self.image[0].numel() / math.prod(self.extent))
+        return self.octave(max(round(math.log2(spacing * density)), 0))
+
+    def band(self, number: int, octaves: int = 1) -> Tensor:
+        """What an octave has that a coarser one lacks."""
+        fine = self.octave(number)
+        return fine - resize(self.octave(number + octaves), fine.shape[1:])
+
     def at(self, points: Tensor, width: int = 1) -> Tensor:  # [N, 2] -> [N, C]
-        """The mean over about `width` of the image's own pixels around each point."""
-        grid = points * _to_grid(self.extent, points.device) - 1
-        return sample(self.octave(width.bit_length() - 1), grid[None])[0].T
+        """The mean over about `width` pixels around each point."""
+        grid = (points * _to_grid(self.extent, points.device)).sub_(1)
+        return sample(self.octave_for(width), grid[None])[0].T
 
     def patches(self, placements: Tensor, size: int, points: int) -> Tensor:  # [..., 3, 2] -> [..., C, points²]
-        """Squares of side `size`, each read at `points` by `points`, from the octave that suits their spacing."""
+        """Squares of side `size`, each read at `points` by `points`."""
         grid = (placements.reshape(-1, 6) @ _patch_points(size, points, self.extent, placements.device)).sub_(1)
-        octave = self.octave(max((size // points).bit_length() - 1, 0))
-        return sample(octave, grid.view(-1, points**2, 2)).unflatten(0, placements.shape[:-2])
+        return sample(self.octave_for(size / points), grid.view(-1, points**2, 2)).unflatten(0, placements.shape[:-2])

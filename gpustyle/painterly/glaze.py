@@ -1,28 +1,31 @@
-"""The last, thin coat: it moves the canvas towards the photo's broad tones and colours, and leaves strokes alone."""
+"""The last, thin coat: it gives the canvas the photo's colours and broad tones, and leaves the strokes alone."""
 
 import torch
 from torch import Tensor
 
 from gpustyle.ops.sampling import Pyramid, blur, resize
+from gpustyle.painterly.brushes import octaves_skipped
 from gpustyle.painterly.subject import Subject
 from gpustyle.settings.painterly import PainterlySettings
-from gpustyle.painterly.tune import X
+
+STRENGTHS = {4: 0.9, 3: 0.85, 2: 0.5, 1: 0.1}  # by octave; strokes live in the last two
+BROADEST = 0.7  # the strength above those octaves
+RESTRAINT = 0.2  # more leaves more of the strokes where the photo is faint
 
 
-def glaze(canvas: Tensor, subject: Subject, settings: PainterlySettings) -> Tensor:
+def glaze(canvas: Pyramid, subject: Subject, settings: PainterlySettings) -> Tensor:  # -> YCbCr [3, H, W]
     if settings.match == "pattern":
-        return torch.cat([canvas, subject.colours[1:]])
-    photo = subject.target
-    missing = Pyramid(photo.image - canvas)
-    top = len(X.glaze) - 1
-    coat = missing.octave(top) * X.glaze[top]
-    for number in range(top - 1, 0, -1):
-        size = missing.octave(number).shape[1:]
-        band = missing.octave(number) - resize(missing.octave(number + 1), size)
-        structure = photo.octave(number)[:1] - resize(photo.octave(number + 1)[:1], size)
-        energy = blur(structure.square(), 3)
-        noise = blur(band[:1].square(), 3)
-        coat = resize(coat, size) + band * (X.glaze[number] * energy / (energy + X.busy * noise + 1e-6))
-    out = canvas + resize(coat, canvas.shape[1:]) + (subject.colours - photo.image)
-    out[:1] += X.sharp * (canvas[:1] - blur(canvas[:1]))
-    return out
+        return torch.cat([canvas.image, subject.colours[1:]])
+    target, skipped = subject.target, octaves_skipped(settings)
+    missing, photo = (
+        Pyramid(target.octave(1 - skipped) - canvas.octave(1 - skipped)),
+        Pyramid(target.octave(1 - skipped)[:1]),
+    )
+    coat = BROADEST * missing.octave(max(STRENGTHS))
+    for octave, strength in STRENGTHS.items():
+        band = missing.band(octave - 1)
+        # As in a Wiener filter: correct only where the photo has shapes to set against the strokes.
+        shapes, strokes = blur(torch.cat([photo.band(octave - 1), band[:1]]).square_(), 3)
+        restraint = RESTRAINT * torch.exp2(4 * (0.5 - resize(subject.detail.image, band.shape[1:])))
+        coat = resize(coat, band.shape[1:]).addcmul_(band, strength * shapes / (shapes + restraint * strokes + 1e-6))
+    return resize(coat, target.extent).add_(canvas.image).add_(subject.colours).sub_(target.image)

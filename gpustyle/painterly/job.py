@@ -15,9 +15,9 @@ from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.glaze import glaze
 from gpustyle.painterly.library import Library
 from gpustyle.painterly.masks import check_fits
-from gpustyle.painterly.palette import Palette, swatches
+from gpustyle.painterly.palette import SWATCHES, Palette, swatches
 from gpustyle.painterly.solve import Observer, solve
-from gpustyle.painterly.subject import Subject
+from gpustyle.painterly.subject import prepare_subject
 from gpustyle.progress import Stopwatch
 from gpustyle.settings.painterly import PainterlySettings
 
@@ -50,6 +50,8 @@ class Layout:
         tile = TILE // settings.stride * settings.stride
         fits = settings.resolution or math.prod(self.working) <= (tile + 2 * self.halo) ** 2
         self.tile = None if fits else tile
+        self.tiles = [self.whole] if fits else self.whole.split(tile, tile)
+        self.zoom = math.sqrt(math.prod(self.output) / math.prod(self.working))
         self.solved_pixels = math.prod(self.working) if fits else (tile + 2 * self.halo) ** 2
 
     def with_halo(self, tile: Window) -> Window:
@@ -59,38 +61,33 @@ class Layout:
 class Job:
     def __init__(self, photo: Picture, library: Library, settings: PainterlySettings, timed: Stopwatch) -> None:
         self.photo, self.library, self.settings, self.timed = photo, library, settings, timed
-        self.device, self.layout = library.atlas.usable.device, Layout(photo, settings)
+        self.device, self.layout = library.atlas.device, Layout(photo, settings)
         self.mask, self._detail_mask = (photo_mask(photo, settings, name) for name in ("mask", "detail_mask"))
         self._palette: Palette | None = None
         self._searches: Searches = {}
         if self.layout.tile:
             self._survey()
 
-    def plan(self, window: Window, observer: Observer | None = None) -> Plan:
+    def plan(self, window: Window, observer: Observer) -> Plan:
         """Solve a window of the picture, at the scale of the solve."""
+        size, part = self.layout.working, None if window == self.layout.whole else window
         with self.timed("read"):
-            pixels = self.photo.read(self.device, self.layout.working, None if window == self.layout.whole else window)
-            detail = pixels.new_full((1, 1), self.settings.detail)
-            if self._detail_mask:
-                detail = detail + (1 - detail / 2) * self._detail_mask.read_mask(self.device, self.layout.working, window)
-        subject = self._subject(window, pixels, detail, self._palette or self._fit_palette(pixels))
-        solution = solve(subject, self.library, self._searches, self.settings, self.timed, observer or Observer())
-        with self.timed("glaze"):
-            return Plan(window, glaze(solution.canvas.image, subject, self.settings), solution.canvas, solution.energy)
-
-    def _subject(self, window: Window, pixels: Tensor, detail: Tensor, palette: Palette | None) -> Subject:
+            pixels = self.photo.read(self.device, size, part)
+            finer = self._detail_mask.read_mask(self.device, size, part) if self._detail_mask else None
         with self.timed("palette"):
-            photo = to_ycc(pixels[:3])
-            recoloured = palette(photo) if palette else photo
-            colours = torch.lerp(photo, recoloured, self.settings.palette)
-        return Subject(window, Pyramid(recoloured if self.settings.match == "tone" else colours[:1]), colours, detail)
+            palette = self._palette or self._fit_palette(pixels)
+            subject = prepare_subject(window, pixels[:3], finer, palette, self.library, self.settings)
+        solution = solve(subject, self.library, self._searches, self.settings, self.timed, observer)
+        with self.timed("glaze"):
+            return Plan(
+                window, glaze(solution.canvas.pyramid, subject, self.settings), solution.canvas, solution.energy
+            )
 
     def _fit_palette(self, pixels: Tensor) -> Palette | None:  # [3 or 4, H, W]
         if self.settings.match == "pattern" and not self.settings.palette:
             return None
-        with self.timed("palette"):
-            shown = pixels[3] > 0.5 if len(pixels) == 4 else torch.ones_like(pixels[0], dtype=torch.bool)
-            return Palette(swatches(pixels[:3], shown), self.library.atlas.swatches)
+        shown = pixels[3] > 0.5 if len(pixels) == 4 else torch.ones_like(pixels[0], dtype=torch.bool)
+        return Palette(swatches(pixels[:3], shown, SWATCHES), self.library.atlas.swatches)
 
     def _survey(self) -> None:
         """Fit the palette and the searches once, on a mosaic of windows from all over the photo."""
@@ -102,11 +99,13 @@ class Job:
         )
         with self.timed("read"):
             windows = [[Window(top, left, height, width) for left in lefts] for top in tops]
-            rows = [torch.cat([self.photo.read(self.device, self.layout.working, w) for w in row], 2) for row in windows]
+            rows = [
+                torch.cat([self.photo.read(self.device, self.layout.working, w) for w in row], 2) for row in windows
+            ]
             mosaic = torch.cat(rows, 1)
         self._palette = self._fit_palette(mosaic)
-        detail = mosaic.new_full((1, 1), self.settings.detail)
-        subject = self._subject(Window(0, 0, *mosaic.shape[1:]), mosaic, detail, self._palette)
+        whole = Window(0, 0, *mosaic.shape[1:])
+        subject = prepare_subject(whole, mosaic[:3], None, self._palette, self.library, self.settings)
         self._searches = solve(subject, self.library, {}, self.settings, self.timed, Observer()).searches
 
 

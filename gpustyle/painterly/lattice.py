@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gpustyle.ops.noise import smooth_noise, stream
 from gpustyle.ops.window import Window
+from gpustyle.painterly.brushes import Brush, brush_for
 from gpustyle.settings.painterly import PainterlySettings
 
 WANDER_WAVELENGTH = 7  # strides; shorter would let neighbours drift apart and leave gaps
@@ -19,12 +20,34 @@ class Level:
     stride: int
     margin: int  # how far a block starts before its cell
     size: int
-    points: int  # a side, at which blocks are compared
+    brush: Brush
+
+    @property
+    def points(self) -> int:
+        """A side, at which blocks are compared."""
+        return min(self.brush.points or self.size, self.size)
 
     @property
     def shared_points(self) -> int:
         """The rows or columns of points that two neighbours have in common."""
         return round(self.points * (self.size - self.stride) / self.size)
+
+    @property
+    def growth(self) -> int:
+        return round(self.stride * self.brush.growth)
+
+    @property
+    def painted_size(self) -> int:
+        return self.size + 2 * self.growth
+
+    @property
+    def flow_width(self) -> int:
+        """The pixels over which a block's direction is taken."""
+        return max(self.stride, 8)
+
+    def rounds(self, settings: PainterlySettings) -> int:
+        """How often the level is solved: once, then again with each offer of continuations."""
+        return 1 + (settings.continuations and max(settings.continuations + self.brush.extra_rounds, 0))
 
 
 def levels_of(settings: PainterlySettings) -> list[Level]:
@@ -32,8 +55,9 @@ def levels_of(settings: PainterlySettings) -> list[Level]:
     for number in range(settings.levels):
         stride = settings.stride >> number
         margin = round(stride * settings.spread)
-        size = stride + settings.overlap + 2 * margin
-        levels.append(Level(number, stride, margin, size, min(settings.thumbnail or size, size)))
+        levels.append(
+            Level(number, stride, margin, stride + settings.overlap + 2 * margin, brush_for(stride, settings))
+        )
     return levels
 
 
@@ -67,7 +91,7 @@ class Blocks:
         own = torch.arange(len(self), device=self.cells.device)
         pitch = columns + 1  # an empty column and two empty rows surround the lattice
         place = self.cells + self.cells // columns + pitch
-        occupant = own.new_full(((rows + 2) * pitch,), -1).index_copy_(0, place, own)
+        occupant = own.new_full(((rows + 2) * pitch,), -1).scatter_(0, place, own)
         found = occupant[torch.stack([place + 1, place + pitch, place - 1, place - pitch])]
         return torch.where(found < 0, own, found)
 

@@ -5,71 +5,109 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.colour import to_ycc
-from gpustyle.ops.sampling import Pyramid, blur, resize
-from gpustyle.painterly.tune import X
+from gpustyle.ops.sampling import Pyramid, blur, resize, sample
+
+SWATCHES = 512
+TONES, HUES, CHROMA_RANGE = 17, 13, 0.4  # the look-up table is TONES x HUES x HUES
+TONE_MATCH = 0.3  # how far the photo's tones go from a plain stretch to the painting's histogram
+TONE_MATCH_ON_PAPER = 0.95  # a drawing is mostly bare paper, and its copy must be too
+CAST = 0.5  # the share of the painting's overall tint that the photo takes before its colours are paired
+SOFTNESS = 0.002  # the squared distance over which neighbouring swatches are mixed
+BALANCE = 0.8  # 0 gives each colour its nearest swatches; 1 uses all swatches equally
+LUMA_PULL = 0.3  # how far luma goes on from the tone curve to that of the swatches
+LOCAL_CONTRAST = 0.7  # the share of local contrast lost in the map that is put back
 
 
-def swatches(image: Tensor, usable: Tensor, count: int = 1024) -> Tensor:  # [3, H, W], bool [H, W] -> [count, 3]
-    """Colours spread evenly over the usable pixels."""
-    image = F.avg_pool2d(image, 4, ceil_mode=True)
+def swatches(image: Tensor, usable: Tensor, count: int) -> Tensor:  # RGB [3, H, W], bool [H, W] -> YCbCr [count, 3]
+    """Colours spread evenly over the usable pixels, each the mean of four by four."""
     running = (F.avg_pool2d(usable[None].float(), 4, ceil_mode=True) > 0.99).flatten().cumsum(0)
-    share = (torch.arange(count, device=image.device) * 0.6180339887).frac()
+    share = (torch.arange(count, device=image.device) * 0.6180339887).frac()  # the golden ratio never lines up
     chosen = torch.searchsorted(running, (share * running[-1]).long(), right=True).clamp_(max=len(running) - 1)
-    return to_ycc(image.flatten(1)[:, chosen]).T
+    return to_ycc(F.avg_pool2d(image, 4, ceil_mode=True).flatten(1)[:, chosen]).T
+
+
+def bareness(colours: Tensor) -> Tensor:  # [M, 3] -> []
+    """1 if most of a picture is about as light as its lightest part, as bare paper is; 0 for a covered canvas."""
+    dark, middle, light = _tones(colours)
+    return ((0.35 - (light - middle) / (light - dark + 0.01)) / 0.2).clamp(0, 1)
 
 
 class Palette:
-    """A smooth map of colours, fitted by optimal transport that need not use the painting's colours in proportion."""
+    """A smooth map of colours. It is optimal transport, relaxed so that a sky need not turn green to fill a quota."""
 
-    def __init__(self, photo: Tensor, painting: Tensor) -> None:  # [N, 3], [M, 3] in YCbCr
-        mean, spread = photo.mean(0), photo.std(0)
-        wanted_mean, wanted_spread = painting.mean(0), painting.std(0)
-        # Tone first: the photo's darks and lights go part of the way to the painting's.
-        tones, wanted = photo[:, 0].sort().values, painting[:, 0].sort().values
-        side = 17
-        axis = torch.linspace(0, 1, side, device=photo.device)
-        low, high = tones[len(tones) // 100], tones[-len(tones) // 100]
-        wanted_low, wanted_high = wanted[len(wanted) // 100], wanted[-len(wanted) // 100]
-        slope = ((wanted_high - wanted_low + 0.02) / (high - low + 0.02)).clamp(0.3, 1.4)
-        stretched = (axis - (low + high) / 2) * slope + (wanted_low + wanted_high) / 2
-        rank = torch.sigmoid((axis[:, None] - tones) / 0.07).mean(1)
-        matched = wanted[(rank * (len(wanted) - 1)).long()]
-        curve = torch.lerp(stretched, matched, X.tone_match)
-        saturation = ((wanted_spread[1:].norm() + 0.01) / (spread[1:].norm() + 0.01)).clamp(0.3, X.max_sat)
+    def __init__(self, photo: Tensor, painting: Tensor) -> None:  # swatches, [N, 3] and [M, 3]
+        tones = torch.linspace(0, 1, TONES, device=photo.device)
+        hues = torch.linspace(-CHROMA_RANGE, CHROMA_RANGE, HUES, device=photo.device)
+        curve, slope = _tone_curve(photo, painting, tones)
+        self._slope = slope.clamp(min=0.9)
+        saturation = ((painting[:, 1:].std(0).norm() + 0.01) / (photo[:, 1:].std(0).norm() + 0.01)).clamp(0.3, 1.5)
+        cast = CAST * (painting[:, 1:].mean(0) - saturation * photo[:, 1:].mean(0))
 
-        def rough(colours: Tensor) -> Tensor:
-            at = colours[:, 0].clamp(0, 1) * (side - 1)
-            below = at.long().clamp(max=side - 2)
-            luma = torch.lerp(curve[below], curve[below + 1], at - below)
-            chroma = colours[:, 1:] * saturation + X.cast * (wanted_mean[1:] - mean[1:] * saturation)
-            return torch.cat([luma[:, None], chroma], 1)
+        def roughly(colours: Tensor) -> Tensor:
+            below, share = _between(colours[:, 0])
+            luma = torch.lerp(curve[below.long()], curve[below.long() + 1], share)
+            return torch.cat([luma[:, None], colours[:, 1:] * saturation + cast], 1)
 
-        weight = photo.new_tensor([X.luma_w, 1, 1])
-        def kernel(colours: Tensor) -> Tensor:
-            return -torch.cdist(rough(colours) * weight, painting * weight).square() / X.eps
-        logits, pull = kernel(photo[::2]), torch.zeros_like(painting[:, 0])
-        for _ in range(X.sink):
-            use = (logits + pull).softmax(1).mean(0) * len(painting)
-            pull = X.balance * (pull - (use + 1e-3).log())
-        chroma = torch.linspace(-0.4, 0.4, 13, device=photo.device)
-        nodes = torch.cartesian_prod(axis, chroma, chroma)
-        table = (kernel(nodes) + pull).softmax(1) @ painting
-        table[:, 0] = torch.lerp(rough(nodes)[:, 0], table[:, 0], X.luma_follow)
-        table = table.T.reshape(1, 3, side, 13, 13)
-        if X.lut_blur:
-            smooth = F.avg_pool3d(F.pad(table, (1,) * 6, mode="replicate"), 3, 1)
-            table = torch.lerp(table, smooth, X.lut_blur)
-        self._table = table
-        self._slope = slope
+        # Sinkhorn's iterations find how much to favour each swatch.
+        affinity, favour = _affinity(roughly(photo), painting), torch.ones_like(painting[:, 0])
+        for _ in range(12):
+            use = F.normalize(affinity * favour, p=1, eps=1e-30).mean(0) * len(painting)
+            favour = (favour / (use + 1e-3)) ** BALANCE
 
-    def __call__(self, photo: Tensor) -> Tensor:  # [3, H, W]
-        base = Pyramid(photo).octave(1)
-        grid = torch.stack([base[2] / 0.4, base[1] / 0.4, base[0] * 2 - 1], -1).clamp_(-1, 1)
-        mapped = F.grid_sample(self._table, grid[None, None], align_corners=True)[0, :, 0]
-        # The map can flatten contrast, so the photo's local light and shade go back on top.
-        lost = base[:1] * self._slope.clamp(min=X.keep_slope) - mapped[:1]
-        mapped[:1] += X.keep * (lost - resize(blur(Pyramid(lost).octave(3), 2), lost.shape[1:]))
-        mapped[:1] -= base[:1]
-        mapped = resize(mapped, photo.shape[1:])
-        mapped[:1] += photo[:1]
+        nodes = roughly(torch.cartesian_prod(tones, hues, hues))
+        shares = F.normalize(_affinity(nodes, painting) * favour, p=1, eps=1e-30)
+        luma, chroma, vividness = (shares @ torch.cat([painting, painting[:, 1:].norm(dim=1, keepdim=True)], 1)).split(
+            [1, 2, 1], 1
+        )
+        chroma = chroma * (vividness / (chroma.norm(dim=1, keepdim=True) + 0.003)).clamp(
+            max=1.5
+        )  # mixing greys colours
+        table = torch.cat([torch.lerp(nodes[:, :1], luma, LUMA_PULL), chroma], 1).T.reshape(3 * TONES, HUES, HUES)
+        self._table = torch.lerp(table, blur(table), 0.6).view(3, TONES * HUES, HUES)
+
+    def __call__(self, photo: Pyramid, skipped: int) -> Tensor:  # YCbCr -> [3, H, W]
+        base = photo.octave(1)
+        mapped = self._look_up(base)
+        lost = Pyramid(base[:1] * self._slope - mapped[:1])
+        broad = resize(blur(lost.octave(3 - skipped), 2), base.shape[1:])
+        mapped[:1] += LOCAL_CONTRAST * (lost.image - broad) - base[:1]
+        mapped = resize(mapped, photo.extent)
+        mapped[:1] += photo.image[:1]
         return mapped
+
+    def _look_up(self, colours: Tensor) -> Tensor:  # [3, H, W]
+        """Trilinear, as two bilinear reads of the table's slices, which lie one below another."""
+        below, share = _between(colours[0])
+        row, column = ((colours[1:] / CHROMA_RANGE).clamp_(-1, 1) + 1) * ((HUES - 1) / 2) + 0.5
+        darker, lighter = (
+            sample(self._table, torch.stack([column / HUES, (row / HUES + tone) / TONES], -1) * 2 - 1)
+            for tone in (below, below + 1)
+        )
+        return torch.lerp(darker, lighter, share[:, None]).transpose(0, 1).contiguous()
+
+
+def _between(luma: Tensor) -> tuple[Tensor, Tensor]:
+    """The table's tone below each luma, and the share of the way to the next."""
+    place = luma.clamp(0, 1) * (TONES - 1)
+    below = place.floor().clamp_(max=TONES - 2)
+    return below, place - below
+
+
+def _tones(colours: Tensor) -> Tensor:  # [M, 3] -> the dark, middle and light luma
+    luma, rare = colours[:, 0].sort().values, len(colours) // 100
+    return torch.stack([luma[rare], luma[len(luma) // 2], luma[-1 - rare]])
+
+
+def _tone_curve(photo: Tensor, painting: Tensor, tones: Tensor) -> tuple[Tensor, Tensor]:  # -> [TONES], its slope []
+    (dark, _, light), (new_dark, _, new_light) = _tones(photo), _tones(painting)
+    slope = ((new_light - new_dark + 0.02) / (light - dark + 0.02)).clamp(0.3, 1.4)
+    stretched = (tones - (dark + light) / 2) * slope + (new_dark + new_light) / 2
+    rank = torch.sigmoid((tones[:, None] - photo[:, 0]) / 0.05).mean(1)
+    matched = painting[:, 0].sort().values[(rank * (len(painting) - 1)).long()]
+    return torch.lerp(stretched, matched, TONE_MATCH + (TONE_MATCH_ON_PAPER - TONE_MATCH) * bareness(painting)), slope
+
+
+def _affinity(colours: Tensor, painting: Tensor) -> Tensor:  # [N, 3], [M, 3] -> [N, M]
+    luma, blue, red = (colours.T[:, :, None] - painting.T[:, None]).square_()
+    distance = blue.add_(red).add_(luma, alpha=2.25)
+    return distance.sub_(distance.amin(1, keepdim=True)).mul_(-1 / SOFTNESS).clamp_(min=-30).exp_()

@@ -11,10 +11,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.painterly.lattice import Level
-from gpustyle.settings.painterly import PainterlySettings
-from gpustyle.painterly.tune import X
 
 CHROMA_COMPONENTS = 3
+HUE_WEIGHT = 0.8  # of the mean chroma in a match
+COLOUR_COST = 0.7  # in a fit, of the change of mean colour that a patch needs
+MEAN_CORRECTION = 0.88  # short of 1, neighbouring strokes differ a little, as mixed paint does
 
 
 class PatternMatch:
@@ -35,36 +36,45 @@ class PatternMatch:
         gain = blocks.norm(dim=-1, keepdim=True) / patches.norm(dim=-1, keepdim=True).clamp_(min=1e-6)
         return gain, torch.zeros_like(gain)
 
+    def strain(self, patches: Tensor, blocks: Tensor) -> Tensor | float:
+        """Any intensity comes free."""
+        return 0.0
+
 
 class ToneMatch:
     """A painter's: the mean colour and the broad shapes must suit, and the fine texture is the painting's own."""
 
-    def __init__(self, level: Level, components: int, device: torch.device) -> None:
-        basis = _cosine_basis(level.points, device) / level.points
-        luma, chroma = basis[:, :components].clone(), basis[:, :CHROMA_COMPONENTS] * X.chroma_w
-        luma[:, 0] *= X.mean_w
-        chroma[:, 0] *= X.mean_w
-        self._basis = torch.block_diag(luma, chroma, chroma)
-        self._level = level
+    def __init__(self, level: Level, components: int, bareness: Tensor) -> None:
+        self._contrast = level.brush.contrast
+        # Darkened paper is a smudge, so a drawing's patches must have the right tone already.
+        tone_weight = level.brush.tone_weight + 1.5 * bareness
+        self._mean_weights = F.pad(tone_weight[None], (0, 2), value=HUE_WEIGHT)
+        basis = _cosine_basis(level.points, bareness.device) / level.points
+        channels = [basis[:, :count].clone() for count in (components, CHROMA_COMPONENTS, CHROMA_COMPONENTS)]
+        for channel, weight in zip(channels, self._mean_weights, strict=True):
+            channel[:, 0] *= weight
+        self._basis = torch.block_diag(*channels)
 
     def describe(self, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> [N, D], [N]
-        components = blocks.flatten(1) @ self._basis
-        return components, components.new_zeros(len(blocks))
+        """Cosine components, scaled so that a squared distance is a mean squared error. The rest is ignored."""
+        return blocks.flatten(1) @ self._basis, blocks.new_zeros(len(blocks))
 
     def adjust(self, patches: Tensor, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> gain, offset [..., C, 1]
         mean, wanted = patches.mean(-1, keepdim=True), blocks.mean(-1, keepdim=True)
-        shape, wanted_shape = (patches - mean)[..., :1, :], (blocks - wanted)[..., :1, :]
-        gain = (shape * wanted_shape).sum(-1, keepdim=True) / (shape.square().sum(-1, keepdim=True) + 1e-4)
-        gain = F.pad(gain.clamp_(1, X.gain[self._level.number]), (0, 0, 0, 2), value=1)
-        return gain, torch.lerp(mean, wanted, X.mean_fix[self._level.number]) - gain * mean
+        shape = patches[..., :1, :] - mean[..., :1, :]
+        gain = (shape * blocks[..., :1, :]).sum(-1, keepdim=True) / (shape.square().sum(-1, keepdim=True) + 1e-4)
+        # Paint that is made darker loses contrast too, as it would in shade.
+        shade = ((wanted[..., :1, :] + 0.1) / (mean[..., :1, :] + 0.1)).clamp_(0.05, 1).sqrt_()
+        gain = F.pad(gain.clamp_(1, self._contrast), (0, 0, 0, 2), value=1) * shade
+        return gain, torch.lerp(mean, wanted, MEAN_CORRECTION) - gain * mean
+
+    def strain(self, patches: Tensor, blocks: Tensor) -> Tensor | float:  # -> [...]
+        """The cost of the adjustment itself, on the scale of a squared difference over all points."""
+        shift = (patches.mean(-1) - blocks.mean(-1)) * self._mean_weights
+        return shift.square_().sum(-1) * (COLOUR_COST * patches.shape[-1])
 
 
 Match = PatternMatch | ToneMatch
-
-
-def match_for(level: Level, settings: PainterlySettings, device: torch.device) -> Match:
-    components = level.points**2 if settings.search == "exact" else settings.dimensions
-    return (ToneMatch if settings.match == "tone" else PatternMatch)(level, components, device)
 
 
 @functools.cache

@@ -7,17 +7,17 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.belief import Field, propagate_beliefs
-from gpustyle.ops.sampling import Pyramid, upright
+from gpustyle.painterly.aim import Aim
 from gpustyle.painterly.candidates import Finder, Searches
-from gpustyle.painterly.canvas import Canvas, Strokes
+from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.costs import Costs
 from gpustyle.painterly.lattice import Blocks
 from gpustyle.painterly.library import Library
 from gpustyle.painterly.quadtree import Edges, Layers, Subdivision
+from gpustyle.painterly.strokes import Strokes
 from gpustyle.painterly.subject import Subject
 from gpustyle.progress import Stopwatch
 from gpustyle.settings.painterly import PainterlySettings
-from gpustyle.painterly.tune import X
 
 
 class Observer:
@@ -26,7 +26,7 @@ class Observer:
     def edges(self, edges: Edges) -> None: ...
 
     def beliefs(self, blocks: Blocks, network: Field) -> Callable[[Tensor], None] | None:
-        """May return a function that is then given the labels of each iteration."""
+        """May return a function, which is then given the labels of each iteration."""
         return None
 
     def level(self, blocks: Blocks, canvas: Canvas) -> None: ...
@@ -47,39 +47,37 @@ def solve(
     timed: Stopwatch,
     observer: Observer,
 ) -> Solution:
-    atlas, target, canvas = library.atlas, subject.target, Canvas(subject.target.image)
-    energy = canvas.image.new_zeros(())
+    painting, canvas = library.atlas.pyramid, Canvas(subject.target)
+    aim, finder = Aim(subject, settings), Finder(library.atlas, searches, settings)
+    energy = painting.image.new_zeros(())
     with timed("edges"):
         edges = Edges(subject, settings)
         observer.edges(edges)
     quadtree = (Layers if settings.layers else Subdivision)(subject, edges, settings)
-    finder = Finder(subject, atlas, searches, settings)
 
     for shelf in library.shelves:
-        level = shelf.level
         with timed("blocks"):
-            blocks = quadtree.blocks(level, canvas)
+            blocks = quadtree.blocks(shelf.level, canvas)
         if len(blocks):
             with timed("search"):
-                candidates = finder.nearest_patches(blocks, shelf)
+                picture, axes = aim.picture(shelf, canvas), aim.axes(blocks)
+                candidates = finder.nearest_patches(blocks, axes, picture, shelf)
             with timed("costs"):
-                wanted = target.patches(upright(blocks.centres), level.size, level.points)
-                costs = Costs(blocks, wanted, canvas, shelf, atlas.pyramid, settings)
-            for rounds_left in reversed(range(settings.continuations + 1)):
+                costs = Costs(blocks, picture, canvas, shelf, painting, settings)
+            for rounds_left in reversed(range(shelf.level.rounds(settings))):
                 with timed("costs"):
-                    network = costs.field(candidates)
-                    if rounds_left < settings.continuations:
-                        network.unary[1:] -= X.bonus
+                    network = costs.network(candidates)
                 with timed("propagation"):
                     watch = observer.beliefs(blocks, network)
                     labels = propagate_beliefs(network, settings.iterations, settings.damping, watch)
                     chosen = candidates[torch.arange(len(blocks), device=labels.device), labels]
                 if rounds_left:
                     with timed("search"):
-                        candidates = finder.continuations(blocks, shelf, chosen, canvas)
+                        candidates = finder.continuations(blocks, chosen, canvas, shelf)
             with timed("merge"):
                 energy += network.energy(labels)
-                gains, offsets = shelf.match.adjust(atlas.pyramid.patches(chosen, level.size, level.points), wanted)
-                canvas.merge(blocks, Strokes(chosen, gains, offsets), atlas.pyramid, target.image, settings.hardness)
+                strokes = Strokes.fit(blocks, chosen, costs.wanted, shelf, painting)
+                claims = strokes.claims(axes, painting, subject.target, settings.seed) if settings.hardness else None
+                canvas.merge(strokes, claims, painting, settings.hardness)
         observer.level(blocks, canvas)
     return Solution(canvas, energy, finder.searches)

@@ -22,7 +22,7 @@ class PainterlySettings(CommonSettings):
     )
     stroke_size: float = setting(1.0, "Size of the strokes, relative to the canvas.", within=(0.3, 3))
     detail: float = setting(0.5, "0 is loose, 1 is faithful to the photo.", within=(0, 1))
-    palette: float = setting(0.7, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
+    palette: float = setting(0.85, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
     size: int | None = setting(None, "The output's long side in pixels. By default, the photo's.", within=(1, 100_000))
     mask: ImageSetting = setting(None, "Where to paint. Black comes back untouched, and grey blends.")
     detail_mask: ImageSetting = setting(None, "Where to work more finely, in white.")
@@ -45,7 +45,6 @@ class PainterlySettings(CommonSettings):
     match: Literal["tone", "pattern"] = advanced(
         "tone", "tone compares and pastes colour. pattern does so with luminance of unit length."
     )
-    thumbnail: int = advanced(6, "Compare blocks at this many points a side. 0 compares every pixel.", (0, 32))
     turn: bool = advanced(True, "Rotate and mirror patches so that strokes follow the photo's forms.")
     patches: int = advanced(12_000, "The most patches taken from the paintings for each level.", (16, 1_000_000))
     candidates: int = advanced(8, "Nearest patches that each block chooses among.", (1, 32))
@@ -60,7 +59,7 @@ class PainterlySettings(CommonSettings):
     fit_cost: float = advanced(1.0, "Weight of differing from the photo.", (0, 1000))
     iterations: int = advanced(4, "Updates of belief propagation. 0 takes each block's nearest patch.", (0, 100))
     damping: float = advanced(0.5, "The share of each message that an update keeps.", (0, 0.99))
-    hardness: float = advanced(20.0, "0 averages overlapping blocks. More gives hard, irregular joins.", (0, 100))
+    hardness: float = advanced(40.0, "0 averages overlapping blocks. More gives hard, irregular joins.", (0, 100))
 
     @classmethod
     def resolve(cls, **values: Any) -> Self:
@@ -95,7 +94,7 @@ class PainterlySettings(CommonSettings):
 
 _PREPARATION = (
     *("device", "stroke_size", "resolution", "block_size", "overlap", "spread", "levels"),
-    *("match", "thumbnail", "turn", "patches", "search", "dimensions"),
+    *("match", "turn", "patches", "search", "dimensions"),
 )
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -111,7 +110,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "levels": 4,
         "layers": False,
         "match": "pattern",
-        "thumbnail": 0,
         "turn": False,
         "patches": 60_000,
         "candidates": 15,

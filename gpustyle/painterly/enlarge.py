@@ -1,0 +1,76 @@
+"""From a plan at the scale of the solve to pixels at the scale of the output."""
+
+import functools
+import math
+
+import torch
+from torch import Tensor
+
+from gpustyle.images.picture import Size
+from gpustyle.images.resample import mix, taps
+from gpustyle.ops.colour import to_rgb
+from gpustyle.ops.noise import stream, uniform
+from gpustyle.ops.sampling import blur
+from gpustyle.ops.window import Window
+from gpustyle.painterly.job import Plan
+from gpustyle.painterly.surface import Surface, without_pixel_grid
+
+STEEPNESS, STEP, RAMP = 2.0, 0.8, 0.4  # an enlarged edge loses RAMP of its own slope, and gains a tanh STEP
+GRAIN, LEAST_GRAIN = 0.9, 0.008  # in proportion to the local contrast, and everywhere
+FRAY, FRAY_TILE = 0.55, 509  # how far joins stray from the plan's pixel grid, and the period of that noise
+
+
+class Enlargement:
+    def __init__(self, plan: Plan, size: Size, surface: Surface | None) -> None:
+        self._size, self._surface, self._owner = size, surface, plan.canvas.owner
+        if surface is None:
+            self._planes = to_rgb(plan.image)
+            return
+        smooth = without_pixel_grid(plan.image)
+        relief = smooth[:1] - blur(smooth[:1], 3)
+        self._planes = torch.cat([to_rgb(smooth), relief, blur(relief.abs(), 2) + 0.004])
+        self._strokes = torch.cat([plan.canvas.transforms.flatten(1), plan.canvas.gains[:, None]], 1).T.contiguous()
+        self._crispness = min(max(math.log2(surface.zoom) / 2, 0.2), 1)
+
+    def __call__(self, window: Window) -> Tensor:  # -> RGB [3, h, w]
+        planes = self._resampled(window)
+        if self._surface is None:
+            return planes
+        points, gain = self._sources(window)
+        detail, grain = self._surface.at(points)
+        detail *= gain
+        relief, contrast = planes[3], planes[4].clamp_(min=0.002)
+        slope = relief.add(detail, alpha=0.7).div_(contrast)
+        if grain is not None:
+            slope.add_(grain, alpha=0.15)
+            detail.addcmul_(grain, contrast + LEAST_GRAIN / GRAIN, value=GRAIN)
+        detail.addcmul_(slope.mul_(STEEPNESS).tanh_(), contrast, value=STEP * self._crispness)
+        return planes[:3] + detail.sub_(relief, alpha=RAMP * self._crispness)
+
+    def _resampled(self, window: Window) -> Tensor:  # -> [planes, h, w]
+        (height, width), device = self._owner.shape, self._owner.device
+        rows = taps(height, self._size[0], window.top, window.height, device)
+        columns = taps(width, self._size[1], window.left, window.width, device)
+        source = Window(rows.start, columns.start, rows.length, columns.length).crop(self._planes)
+        return mix(mix(source.permute(2, 1, 0), columns).permute(1, 2, 0), rows).transpose(0, 1)
+
+    def _sources(self, window: Window) -> tuple[Tensor, Tensor]:  # -> [2, h, w] in the atlas, and gains [h, w]
+        """Where the top stroke of each pixel took its paint from."""
+        (height, width), device = self._owner.shape, self._owner.device
+        rows, columns = (
+            torch.arange(window.top, window.bottom, device=device),
+            torch.arange(window.left, window.right, device=device),
+        )
+        y, x = (rows[:, None] + 0.5) * (height / self._size[0]), (columns + 0.5) * (width / self._size[1])
+        fray = _fray(device).index_select(2, columns % FRAY_TILE).index_select(1, rows % FRAY_TILE)
+        row, column = fray[0].add_(y).clamp_(0, height - 1).int(), fray[1].add_(x).clamp_(0, width - 1).int()
+        owner = self._owner.flatten().index_select(0, column.add_(row, alpha=width).flatten())
+        strokes = self._strokes.index_select(1, owner).view(-1, window.height, window.width)
+        # No fused multiply-add here: its rounding could differ from one window's edge to another's.
+        return strokes[4:6].add_(strokes[0:2].mul_(x)).add_(strokes[2:4].mul_(y)), strokes[6]
+
+
+@functools.cache
+def _fray(device: torch.device) -> Tensor:  # [2, FRAY_TILE, FRAY_TILE]
+    noise = blur(uniform(stream(0, 0), torch.arange(2 * FRAY_TILE**2, device=device)).view(2, FRAY_TILE, -1) - 0.5, 4)
+    return noise * (FRAY / 0.057)  # the blur leaves that standard deviation
