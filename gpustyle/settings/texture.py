@@ -30,10 +30,13 @@ class TextureSettings(CommonSettings):
     fill: ImageSetting = setting(None, "The sample's size. Regrow its white region, and keep the rest of the sample.")
 
     patch_size: float = setting(
-        0.3,
+        0.35,
         "The side of the copied patches, as a share of the sample's. Larger keeps bigger shapes; smaller repeats less.",
         within=(0.05, 0.6),
         method="pyramid",
+    )
+    feather: int = setting(
+        6, "Pixels over which a seam fades. 0 keeps patches exact, with hard cuts.", within=(0, 16), method="pyramid"
     )
     nearest: int = setting(
         8,

@@ -1,7 +1,7 @@
 """The Gaussian pyramid that the pyramid method compares colours on.
 
-A colour is four bytes in one int32: red, green, blue, and a fourth that is 0 wherever the sample may be used. One gather
-fetches all four, and distances between them are whole numbers that float32 holds exactly, in any order of summing.
+A colour is four signed bytes in one int32: red, green and blue about the mean, and one that is 0 in usable pixels. One
+gather fetches all four, and distances are whole numbers that float32 sums exactly, in any order.
 """
 
 import torch
@@ -11,14 +11,23 @@ from torch import Tensor
 from gpustyle.ops.chunks import chunks
 from gpustyle.texture.atlas import Atlas
 
-MEAN = 128
 FOREIGN = 48  # the fourth byte beyond the sample: about a standard deviation, so that no match is found there
-OUTSIDE = int.from_bytes(bytes([MEAN, MEAN, MEAN, FOREIGN]), "little")
-DEVIATION = 28
+OUTSIDE = FOREIGN << 24  # and there, the colour is the mean
+DEVIATION = 28  # of every sample, once standardised
 
 
 def unpack(colours: Tensor) -> Tensor:  # int32 [...] -> float [..., 4]
-    return colours[..., None].view(torch.uint8).float()
+    return colours[..., None].view(torch.int8).float()
+
+
+def unpack_planes(colours: Tensor) -> Tensor:  # int32 [..., P] -> float [..., 3, P]
+    """Slower than `unpack`, but then sums over either the channels or the points are fast."""
+    return torch.stack([colours << shift for shift in (24, 16, 8)], -2).bitwise_right_shift_(24).float()
+
+
+def squared_lengths(colours: Tensor) -> Tensor:  # [..., 4] -> [...], overwriting its input
+    red, green, blue, _ = colours.square_().unbind(-1)
+    return (red + green).add_(blue)
 
 
 def gaussian_pyramid(pixels: Tensor, usable: Tensor, levels: int, reach: int) -> list[Atlas]:  # [B, 3, H, W], [H, W]
@@ -29,8 +38,8 @@ def gaussian_pyramid(pixels: Tensor, usable: Tensor, levels: int, reach: int) ->
     return [Atlas(colours, level, OUTSIDE, reach) for level, colours in enumerate(pyramid)]
 
 
-def _pack(colours: Tensor, usable: Tensor) -> Tensor:  # [B, 3, h, w] in 0..255, bool [..., h, w] -> int32 [B, h, w]
-    red, green, blue = (colours + 0.5).clamp_(0, 255).int().unbind(1)
+def _pack(colours: Tensor, usable: Tensor) -> Tensor:  # [B, 3, h, w] signed, bool [..., h, w] -> int32 [B, h, w]
+    red, green, blue = (colours.round().clamp_(-127, 127).int() & 255).unbind(1)
     return torch.where(usable, red.add(green, alpha=2**8).add_(blue, alpha=2**16), OUTSIDE)
 
 
@@ -42,10 +51,10 @@ def _standardise(pixels: Tensor, usable: Tensor) -> Tensor:  # [B, 3, H, W], [H,
     for rows in strips:
         steps = (pixels[:, :, rows] * 4095).long() * usable[rows]  # whole numbers sum alike in any order
         total, squares = total + steps.sum((2, 3), keepdim=True), squares + steps.square_().sum((2, 3), keepdim=True)
-    mean = total // usable.sum()
-    variance = (squares - mean * (2 * total - mean * usable.sum())).sum(1, keepdim=True) / (3 * usable.sum())
+    mean = total // usable.count_nonzero()
+    variance = (squares - mean * (2 * total - mean * usable.count_nonzero())).sum(1, keepdim=True) / (3 * usable.count_nonzero())
     gain = DEVIATION / variance.clamp_min(1).sqrt()
-    return torch.cat([_pack((pixels[:, :, rows] * 4095 - mean) * gain + MEAN, usable[rows]) for rows in strips], 1)
+    return torch.cat([_pack((pixels[:, :, rows] * 4095 - mean) * gain, usable[rows]) for rows in strips], 1)
 
 
 def _halve(colours: Tensor) -> Tensor:  # int32 [B, h, w] -> [B, ceil(h / 2), ceil(w / 2)]
@@ -56,7 +65,7 @@ def _halve(colours: Tensor) -> Tensor:  # int32 [B, h, w] -> [B, ceil(h / 2), ce
     for rows in chunks((height + 1) // 2, count * width * 8, colours.device):
         strip = padded[:, 2 * rows.start : 2 * rows.stop + 2]
         usable = (strip != OUTSIDE).short()
-        sums = torch.stack([*((strip >> shift & 255).short() * usable for shift in (0, 8, 16)), usable], 1)
+        sums = torch.stack([*((strip << shift >> 24).short() for shift in (24, 16, 8)), usable], 1)
         sums = (sums[:, :, :-3:2] + sums[:, :, 3::2]).add_(sums[:, :, 1:-2:2] + sums[:, :, 2:-1:2], alpha=3)
         sums = (sums[..., :-3:2] + sums[..., 3::2]).add_(sums[..., 1:-2:2] + sums[..., 2:-1:2], alpha=3)
         strips.append(_pack(sums[:, :3] / sums[:, 3:].clamp_min(1), sums[:, 3] >= 16))

@@ -1,17 +1,18 @@
 """The output as a lattice of sites, and the sweep that both methods run over it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
 from gpustyle.texture.atlas import ROW, UNKNOWN, position, take
 
 BAND_SITES = 2**24  # a sweep lists the sites of one band of rows at a time, which bounds its memory
+
+Offsets = Sequence[tuple[int, int]]  # (dy, dx)
 
 
 @dataclass(frozen=True)
@@ -29,125 +30,134 @@ class Sites(NamedTuple):
     texture: Tensor  # int32 [S]
     place: Tensor  # int32 [S]: which site of its texture, for random numbers
     around: Tensor  # int32 [S, 1 + D]: the source of each site, then those of its neighbours
+    moves: Tensor  # int32 [1 + D]: the way to each of those, as a step in the sample
+
+    @property
+    def proposals(self) -> Tensor:  # [S, 1 + D]
+        """Ashikhmin's candidates: for each neighbour, the source that would continue it."""
+        return self.around - self.moves
 
 
-def neighbourhood(order: int, square: bool) -> list[tuple[int, int]]:
-    """The offsets (dy, dx) of a site's neighbours, nearest first."""
+def neighbourhood(order: int, square: bool) -> Offsets:
+    """The offsets of a site's neighbours, nearest first."""
     span = range(-order, order + 1)
     offsets = [(dy, dx) for dy in span for dx in span if (dy or dx) and (square or dy * dy + dx * dx <= order)]
     return sorted(offsets, key=lambda offset: offset[0] ** 2 + offset[1] ** 2)
 
 
-def colour_line(length: int, period: int, cyclic: bool) -> list[int]:
-    """A colour for each row or column, such that two of one colour are at least `period` apart."""
-    whole = length - length % period if cyclic else length
-    return [i % period for i in range(whole)] + list(range(period, period + length - whole))
+def with_centre(neighbours: Offsets, device: torch.device) -> Tensor:  # -> int32 [1 + D, 2]
+    return torch.tensor([(0, 0), *neighbours], dtype=torch.int32, device=device)
 
 
 class Lattice:
     """Sites 2^level pixels apart, each holding the position in the sample that it copies."""
 
-    def __init__(self, canvas: Canvas, level: int, neighbours: list[tuple[int, int]], count: int, device: torch.device):
-        self.canvas, self.level, self.neighbours, self.device = canvas, level, neighbours, device
+    def __init__(self, canvas: Canvas, level: int, margin: int, count: int, device: torch.device) -> None:
+        self.canvas, self.level, self.margin, self.device = canvas, level, margin, device
         self.height, self.width = canvas.shape(level)
-        self.radius = radius = max(dy for dy, _ in neighbours)
-        self.offsets = torch.tensor([(0, 0), *neighbours], dtype=torch.int32, device=device)  # [1 + D, 2]
-        self.moves = position(*(self.offsets << level).T)  # [1 + D]: the same offsets in the sample
-        # The margin makes every neighbour one addition away. It stays unknown, unless the canvas is a torus.
-        shape = (count, self.height + 2 * radius, self.width + 2 * radius)
+        # The margin puts every neighbour one addition away. It stays unknown, unless the canvas is a torus.
+        shape = (count, self.height + 2 * margin, self.width + 2 * margin)
         self.padded = torch.full(shape, UNKNOWN, dtype=torch.int32, device=device)
-        self.sources = self.padded[:, radius:-radius, radius:-radius]  # [B, h, w]
+        self.sources = self.shifted(0, 0)  # [B, h, w]
+        self.free: Tensor | None = None  # bool [h, w]: the sites that may change, if not all
         if canvas.cyclic:
             self._wraps = self._wrap(self.height, canvas.height), self._wrap(self.width, canvas.width)
 
+    def shifted(self, dy: int, dx: int) -> Tensor:  # -> [B, h, w], a view
+        """The source of each site's neighbour at this offset."""
+        return self.padded.narrow(1, self.margin + dy, self.height).narrow(2, self.margin + dx, self.width)
+
     def finer(self, inherit: bool) -> "Lattice":
         """The next level. A site keeps its source; the three new ones beside it continue it, or are unknown."""
-        child = Lattice(self.canvas, self.level - 1, self.neighbours, len(self.padded), self.device)
+        child = Lattice(self.canvas, self.level - 1, self.margin, len(self.padded), self.device)
         for dy, dx in [(0, 0), (0, 1), (1, 0), (1, 1)] if inherit else [(0, 0)]:
             children = child.sources[:, dy::2, dx::2]
-            children.copy_(self.sources[:, : children.shape[1], : children.shape[2]])
-            children += (dy * ROW + dx) << child.level
+            parents = self.sources[:, : children.shape[1], : children.shape[2]]
+            torch.add(parents, (dy * ROW + dx) << child.level, out=children)
         return child
 
     def pin(self, free: Tensor) -> None:  # bool [h, w]
-        """Make every other site its own source."""
+        """Make every other site its own source, for good."""
         rows, columns = (torch.arange(n, dtype=torch.int32, device=self.device) << self.level for n in free.shape)
         self.sources.copy_(torch.where(free, self.sources, position(rows[:, None], columns)))
+        self.free = free
 
-    def seams(self, rows: slice) -> Tensor:  # -> bool [B, rows, w]
-        """The sites that do not continue one of their four nearest neighbours."""
-        radius = self.radius
-        band = self.padded[:, rows.start + radius - 1 : rows.stop + radius + 1, radius - 1 : self.width + radius + 1]
-        down = band[:, 1:, 1:-1] != band[:, :-1, 1:-1] + (ROW << self.level)
-        across = band[:, 1:-1, 1:] != band[:, 1:-1, :-1] + (1 << self.level)
-        if not self.canvas.cyclic:
-            across[:, :, 0] = across[:, :, -1] = False
-            down[:, 0] &= rows.start > 0
-            down[:, -1] &= rows.stop < self.height
-        return down[:, 1:] | down[:, :-1] | across[:, :, 1:] | across[:, :, :-1]
-
-    def sweep(
-        self,
-        free: Tensor | None,  # bool [h, w]: the sites that may change, if not all
-        choose: Callable[[Sites], Tensor],
-        period: int,
-        elements_each: int,  # the size of the largest tensor that `choose` makes for a site
-        seams_only: bool,
-    ) -> None:
-        """Give each active site the source that `choose` returns, phase by phase.
-
-        Sites of one phase are `period` apart and change together. With a period above the radius none of them sees
-        another, so the result equals that of visiting them one by one.
-        """
-        _, height, width = self.padded.shape
-        flat = self.padded.view(-1)
-        steps = self.offsets[:, 0] * width + self.offsets[:, 1]
-        band = max(BAND_SITES // self.width, 1)
-        for top in range(0, self.height, band):
-            self._close_torus()
-            rows = slice(top, min(top + band, self.height))
-            active = self.seams(rows) if seams_only else torch.ones_like(self.sources[:, rows], dtype=torch.bool)
-            for sites in self.phases(active if free is None else active & free[rows], rows, period):
-                texture = sites // (height * width)
-                place = sites - texture * (height * width)
-                chosen = [
-                    choose(Sites(texture[part], place[part], take(flat, sites[part, None] + steps)))
-                    for part in chunks(len(sites), elements_each, self.device)
-                ]
-                flat[sites] = torch.cat(chosen)
-                self._close_torus()
-
-    def phases(self, active: Tensor, rows: slice, period: int) -> list[Tensor]:  # bool [B, rows, w] -> int32 [S] each
-        """The active sites as indices into `padded`, by phase. This is the only place where a sweep waits for a GPU."""
-        _, height, width = self.padded.shape
-        row_colour, column_colour = (
-            torch.tensor(colour_line(length, period, self.canvas.cyclic), dtype=torch.int16, device=self.device)
-            for length in (self.height, self.width)
-        )
-        texture, row, column = active.nonzero().int().T
-        row = row + rows.start
-        phase, order = (take(row_colour, row) * (2 * period) + take(column_colour, column)).sort(stable=True)
-        sites = take((texture * height + row + self.radius) * width + column + self.radius, order)
-        sizes = torch.unique_consecutive(phase, return_counts=True)[1]
-        return list(sites.split(sizes.tolist())) if len(sites) else []
-
-    def _wrap(self, sites: int, pixels: int) -> tuple[Tensor, Tensor, Tensor]:
-        """For one axis: the margin's lines, the lines that they repeat, and how many pixels further on they lie."""
-        margin = torch.tensor([*range(-self.radius, 0), *range(sites, sites + self.radius)], device=self.device)
-        overshoot = (sites << self.level) - pixels
-        return margin + self.radius, margin % sites + self.radius, (margin // sites * overshoot).int()
-
-    def _close_torus(self) -> None:
+    def close_torus(self) -> None:
+        """Bring the margin up to date."""
         if self.canvas.cyclic:
             (rows, from_rows, down), (columns, from_columns, across) = self._wraps
             self.padded[:, rows] = self.padded[:, from_rows] + down[:, None] * ROW
             self.padded[:, :, columns] = self.padded[:, :, from_columns] + across
 
+    def sweep(
+        self,
+        choose: Callable[[Sites], Tensor],
+        offsets: Tensor,  # int32 [1 + D, 2], from `with_centre`
+        period: int,
+        elements_each: int,  # how much memory `choose` works through for one site
+        seams_within: int | None = None,
+    ) -> None:
+        """Give each free site, or each one near a seam, the source that `choose` returns, phase by phase.
 
-def any_in_block(mask: Tensor, level: int) -> Tensor:  # bool [H, W] -> [h, w]
-    """For each site of a level, whether `mask` holds in one of the pixels that it stands for."""
-    for _ in range(level):
-        mask = F.pad(mask, (0, mask.shape[1] % 2, 0, mask.shape[0] % 2))
-        mask = mask[::2] | mask[1::2]
-        mask = mask[:, ::2] | mask[:, 1::2]
-    return mask
+        Sites of one phase are `period` apart and change together. If no offset is that long, none of them sees
+        another, and the result equals that of visiting them one by one.
+        """
+        _, height, width = self.padded.shape
+        flat = self.padded.view(-1)
+        steps, moves = offsets[:, 0] * width + offsets[:, 1], position(*(offsets << self.level).T)
+        band = max(BAND_SITES // self.width, 1)
+        self.close_torus()
+        for rows in (slice(top, min(top + band, self.height)) for top in range(0, self.height, band)):
+            for sites in self.phases(rows, period, seams_within):
+                texture = sites // (height * width) if len(self.padded) > 1 else torch.zeros_like(sites)
+                place = sites.sub(texture, alpha=height * width)
+                chosen = [
+                    choose(Sites(texture[part], place[part], take(flat, sites[part, None] + steps), moves))
+                    for part in chunks(len(sites), elements_each, self.device)
+                ]
+                flat.scatter_(0, sites.long(), torch.cat(chosen))
+                self.close_torus()
+
+    def phases(self, rows: slice, period: int, seams_within: int | None) -> list[Tensor]:  # -> int32 [S] each
+        """The sites to visit, as indices into `padded`, by phase. Only here does a sweep wait for a GPU."""
+        _, height, width = self.padded.shape
+        if seams_within is None:
+            active = torch.ones_like(self.sources[:, rows], dtype=torch.bool)
+        else:
+            active = self._near_seams(rows, seams_within)
+        if self.free is not None:
+            active &= self.free[rows]
+        texture, row, column = active.nonzero().int().T
+        row += rows.start
+        sites = (texture * height + row + self.margin) * width + column + self.margin
+        if not len(sites) or period == 1:
+            return [sites] if len(sites) else []
+        phase = take(self._colours(self.height, period), row) * (2 * period)
+        phase, order = (phase + take(self._colours(self.width, period), column)).sort(stable=True)
+        ends = torch.searchsorted(phase, torch.arange(4 * period**2, device=self.device).int(), right=True)
+        return [part for part in take(sites, order).tensor_split(ends.unique_consecutive().tolist()) if len(part)]
+
+    def _colours(self, length: int, period: int) -> Tensor:  # -> int32 [length]
+        """Lines of one colour are at least `period` apart. On a torus, the leftover lines need colours of their own."""
+        whole = length - length % period if self.canvas.cyclic else length
+        lines = torch.arange(length, dtype=torch.int32, device=self.device)
+        return lines % period + (lines >= whole).int() * period
+
+    def _near_seams(self, rows: slice, distance: int) -> Tensor:  # -> bool [B, rows, w]
+        """The sites that do not continue the one `distance` away in each of the four directions."""
+        count, start = rows.stop - rows.start, self.margin - distance
+        band = self.padded.narrow(1, start + rows.start, count + 2 * distance)
+        tall = band.narrow(2, self.margin, self.width)
+        wide = band[:, distance:-distance].narrow(2, start, self.width + 2 * distance)
+        down = tall[:, distance:] != tall[:, :-distance] + (distance * ROW << self.level)
+        across = wide[:, :, distance:] != wide[:, :, :-distance] + (distance << self.level)
+        if not self.canvas.cyclic:  # the border is no seam
+            across[:, :, :distance] = across[:, :, -distance:] = False
+            down[:, : max(distance - rows.start, 0)] = down[:, self.height - rows.start :] = False
+        return down[:, distance:] | down[:, :-distance] | across[:, :, distance:] | across[:, :, :-distance]
+
+    def _wrap(self, sites: int, pixels: int) -> tuple[Tensor, Tensor, Tensor]:
+        """For one axis: the margin's lines, the lines that they repeat, and how many pixels further on they lie."""
+        lines = torch.tensor([*range(-self.margin, 0), *range(sites, sites + self.margin)], device=self.device)
+        overshoot = (sites << self.level) - pixels
+        return lines + self.margin, lines % sites + self.margin, (lines // sites * overshoot).int()

@@ -1,143 +1,200 @@
 """The top of the pyramid: cut the output into cells, and find for each a patch that agrees with its neighbours.
 
-Cells are settled one diagonal at a time, so that courses and weaves keep their phase across the whole output.
+Cells are settled one diagonal at a time, so that courses and weaves keep their phase across the whole output. Each
+searches a bank of patches for its K nearest on a coarse level, then slides those into line on finer ones.
 """
 
 import math
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
-from gpustyle.ops.noise import stream, uniform
+from gpustyle.ops.noise import uniform
+from gpustyle.progress import Progress
 from gpustyle.texture.atlas import ROW, UNKNOWN, Atlas, position, take
-from gpustyle.texture.gaussian import MEAN, OUTSIDE, unpack
-from gpustyle.texture.lattice import Canvas, Lattice, any_in_block
-from gpustyle.texture.sample import Batch, blocks_within, spread_over
+from gpustyle.texture.gaussian import OUTSIDE, unpack_planes
+from gpustyle.texture.lattice import Lattice, neighbourhood, with_centre
+from gpustyle.texture.regions import blocks_within, spread_over
+from gpustyle.texture.sample import Batch
+from gpustyle.texture.usage import Usage
 
-BANK = 4096
-POINTS = 12
-MARGIN = 2
-BALANCE = 0.5
-SPATIAL = 1.0
-NOISE = 0.1
-DECAY = 0.9
-EPS = 10
-NEAR = 0.5
-REFINE = 1
-LEVEL_BIAS = 0
-REGIONS = 6
-OUT = 48
-TONE = 0
+BANK = 2048  # patches searched
+POINTS = 16  # compared along each side of a cell
+OVERLAP = 3  # rows of points compared on either side of a border
+CHANCE = 0.1  # patches whose mismatches are within this share of each other are equally welcome
+FAINT = 10  # a squared difference too small to see, so that a perfect match is not infinitely good
+BAN = 0.4  # of a cell: a patch this near to continuing its neighbour would end in pasting the sample whole
 
 
-def lay_out(lattice: Lattice, batch: Batch, pyramid: list[Atlas], cell: tuple[int, int], keep: int) -> None:
-    canvas, level, device = lattice.canvas, lattice.level, lattice.device
-    count = len(batch.seeds)
-    edges = []
-    for sites, pixels, side in zip(canvas.shape(level), (canvas.height, canvas.width), cell):
-        side >>= level
-        n = -(-sites // side)
-        if canvas.cyclic:
-            edges.append(torch.tensor([min(i * sites // n << level, pixels) for i in range(n + 1)]))
+class Axis(NamedTuple):
+    """The cells along one axis, and the points compared in each. All are on the host."""
+
+    edges: Tensor  # [n + 1], in pixels
+    side: int  # of the largest cell
+    points: Tensor  # [p], in pixels from a cell's start
+
+    @classmethod
+    def cut(cls, pixels: int, side: int, level: int, cyclic: bool) -> "Axis":
+        sites, cells = -(-pixels >> level), -(-pixels // side)
+        if cyclic:
+            cells = min(max(cells, 2), sites)
+            edges = (torch.arange(cells + 1) * sites // cells << level).clamp_max(pixels)
+            side = -(-sites // cells) << level
         else:
-            edges.append(torch.arange(n + 1) * (side << level))
-    height, width = (int(-(-e.diff().max() >> level)) << level for e in edges)
-    R, C = (len(e) - 1 for e in edges)
-    fits = blocks_within(batch.usable, height, width)
-    M = min(BANK, int(fits.sum()))
-    bank = spread_over(fits, M, batch.streams(0))
-    fits_atlas = Atlas(fits[None], 0, False)
-    every = torch.arange(count, dtype=torch.int32, device=device)
+            edges = torch.arange(cells + 1) * side
+        count = min(POINTS, side)
+        return cls(edges, side, (2 * torch.arange(-OVERLAP, count + OVERLAP) + 1) * side // (2 * count))
 
-    axes = []
-    for side in (height, width):
-        n = min(POINTS, side)
-        i = torch.arange(-MARGIN, n + MARGIN)
-        axes.append((((2 * i + 1) * side) // (2 * n), i < MARGIN, i >= n - MARGIN, (i >= 0) & (i < n)))
-    (ys, top, bottom, iy), (xs, left, right, ix) = axes
-    points = position(ys[:, None], xs).flatten()
-    zones = torch.stack([top[:, None] & ix, left & iy[:, None], bottom[:, None] & ix, right & iy[:, None]]).flatten(1)
-    inner = points[(iy[:, None] & ix).flatten()]
-    if canvas.hole is not None:
-        zones = torch.cat([zones, torch.ones_like(zones[:1])])
-    elif not canvas.cyclic:
-        zones = zones[:2]
-    points, zones = points[zones.any(0)], zones[:, zones.any(0)]
-    search_level = min(max(round(math.log2(max(min(height, width) / POINTS, 1)) + LEVEL_BIAS), 0), level)
+    def links(self, cyclic: bool) -> tuple[Tensor, Tensor]:  # -> [n, 3] each
+        """The cell before, the cell after and the cell itself (n for none), and the pixels from each one's start."""
+        sizes, cells = self.edges.diff(), torch.arange(len(self.edges) - 1)
+        linked = torch.stack([cells - 1, cells + 1, cells], 1) % (len(cells) + (not cyclic))
+        return linked, torch.stack([sizes.roll(1), -sizes, 0 * sizes], 1)
 
-    y = unpack(pyramid[search_level].at(every, bank[..., None] + points)) - torch.tensor([MEAN, MEAN, MEAN, 0])
-    y[..., 3] *= OUT / 48
-    y[..., 3] = y.square().sum(-1)
-    entries = y.flatten(2).mT
+    def zones(self) -> Tensor:  # -> bool [3, p]
+        """The points about the start, those about the end, and those inside the cell."""
+        index = torch.arange(len(self.points))
+        return torch.stack([index < 2 * OVERLAP, index.flip(0) < 2 * OVERLAP, index.minimum(index.flip(0)) >= OVERLAP])
 
-    def usage(positions):
-        r, g, b, _ = pyramid[0].at(every, positions)[..., None].view(torch.uint8).int().unbind(-1)
-        rows, columns = (positions >> 16) * REGIONS // fits.shape[0], positions.short().int() * REGIONS // fits.shape[1]
-        bins = torch.cat([(r + g + b) // 48, 16 + (r - g + 64 >> 3).clamp(0, 15), 32 + (b - g + 64 >> 3).clamp(0, 15), 48 + rows * REGIONS + columns], -1)
-        u = torch.zeros((*bins.shape[:-1], 48 + REGIONS**2), dtype=torch.int32).scatter_add_(-1, bins.long(), torch.ones_like(bins)) / positions.shape[-1]
-        u[..., 48:] *= SPATIAL
-        return u
-    U = usage(bank[..., None] + inner) - usage(spread_over(batch.usable, 8192, batch.streams(1))[:, None])
-    U2 = U.square().sum(-1)[:, None]
-    debts = torch.zeros(count, R + C, U.shape[-1])
 
-    rows, columns = (t.flatten() for t in torch.meshgrid(torch.arange(R), torch.arange(C), indexing="ij"))
-    order = (rows + columns).argsort(stable=True)
-    rows, columns = rows[order], columns[order]
-    hs, ws = (e.diff() for e in edges)
-    nr = torch.stack([rows - 1, rows, rows + 1, rows], 1)
-    nc = torch.stack([columns, columns - 1, columns, columns + 1], 1)
-    nb = nr % R * C + nc % C
-    if not canvas.cyclic:
-        nb = torch.where((nr < 0) | (nr >= R) | (nc < 0) | (nc >= C), R * C, nb)
-    delta = torch.stack([hs[rows - 1] * ROW, ws[columns - 1], -hs[rows] * ROW, -ws[columns]], 1).int()
-    corners = torch.full((count, R * C + 1), UNKNOWN, dtype=torch.int32)
-    seeds = batch.streams(2)
-    shifts = position(*torch.tensor([(0,0),(0,1),(1,0),(0,-1),(-1,0),(1,1),(-1,-1),(1,-1),(-1,1)]).T)
-    start = 0
-    by, bx = (bank >> 16).float()[:, None] / height, bank.short().float()[:, None] / width
-    for size in torch.bincount(rows + columns).tolist():
-        part = slice(start, start + size)
-        start += size
-        proposed = (corners[:, nb[part]] + delta[part])[..., :len(zones)]  # [B, S, Z]
-        def query(l):
-            colours = pyramid[l].at(every, proposed[..., None] + points)
-            w = ((colours != OUTSIDE) & zones).float()
-            q = (unpack(colours) - torch.tensor([MEAN, MEAN, MEAN, 0])) * w[..., None]
-            const = q.square().sum((2, 3, 4))
-            q = q.sum(2) * -2
-            q[..., 3] = w.sum(2)
-            return q, const + EPS * w.sum((2, 3)) + 1
-        q, const = query(search_level)
-        match = q.flatten(2) @ entries + const[..., None]
-        r, c = rows[part], columns[part]
-        debt = debts[:, r] + debts[:, R + c]
-        bias = (2 * debt @ U.mT + U2) * BALANCE
-        for z in range(2):
-            p = proposed[..., z, None]
-            bias += (torch.maximum((by - (p >> 16) / height).abs(), (bx - p.short() / width).abs()) < NEAR) * 100
-        best = (match.log() + bias).topk(min(keep, M), largest=False).indices
-        bias = bias.gather(2, best)
-        bias = bias + NOISE * uniform(seeds[:, None, None], (r * C + c)[:, None] * 64 + torch.arange(best.shape[2]))
-        cand = bank[:, None].expand(-1, size, -1).gather(2, best)
-        for l in range(max(search_level - 1, 0), -1, -1):
-            q, const = query(l)
-            trial = cand[..., None] + (shifts << l)[:9 if REFINE else 1]
-            y = unpack(pyramid[l].at(every, trial.flatten(2)[..., None] + points)) - torch.tensor([MEAN, MEAN, MEAN, 0])
-            y[..., 3] *= OUT / 48
-            cost = y.flatten(3) @ (q * torch.tensor([1, 1, 1, 0])).flatten(2)[..., None] + y.square().flatten(3) @ q[..., 3:].expand_as(q).flatten(2)[..., None]
-            cost = (cost[..., 0] + const[..., None]).view(trial.shape).masked_fill(~fits_atlas.at(every, trial), math.inf)
-            cost, pick = cost.min(-1)
-            cand = trial.gather(3, pick[..., None])[..., 0]
-        win = (cost.log() + bias).argmin(2, keepdim=True)
-        corners[:, r * C + c] = cand.gather(2, win)[..., 0]
-        debt = (debt + U.gather(1, best.gather(2, win).expand(-1, -1, U.shape[-1]))) * DECAY
-        share = (0.5 + 0.5 * (r == R - 1) - 0.5 * (c == C - 1))[:, None]
-        debts[:, r], debts[:, R + c] = debt * share, debt * (1 - share)
-    ys, xs = (torch.arange(n) << level for n in canvas.shape(level))
-    r, c = torch.bucketize(ys, edges[0], right=True) - 1, torch.bucketize(xs, edges[1], right=True) - 1
-    lattice.sources.copy_(corners[:, :-1].view(count, R, C)[:, r][:, :, c] + position((ys - edges[0][r])[:, None], xs - edges[1][c]))
+class Layout:
+    def __init__(
+        self,
+        lattice: Lattice,
+        batch: Batch,
+        pyramid: list[Atlas],
+        cell: tuple[int, int],  # height and width, in pixels that make whole sites
+        searched: Tensor,  # bool [H, W]: the part of the sample that patches come from
+        nearest: int,
+    ) -> None:
+        canvas, level, device = lattice.canvas, lattice.level, lattice.device
+        self.lattice, self.pyramid, self.textures = lattice, pyramid, batch.textures
+        self.down = down = Axis.cut(canvas.height, cell[0], level, canvas.cyclic)
+        self.across = across = Axis.cut(canvas.width, cell[1], level, canvas.cyclic)
+        self.shape = rows, columns = len(down.edges) - 1, len(across.edges) - 1
+        # The source of each cell's top left pixel. The last row and column stand for the cells beyond the border.
+        self.corners = torch.full((len(batch.seeds), (rows + 1) * (columns + 1)), UNKNOWN, device=device).int()
+
+        # A cell's five contacts are the cells above, to the left, below and to the right, and the picture being filled.
+        vertical, horizontal = [0, 2, 1, 2, 2], [2, 0, 2, 1, 2]
+        (linked_rows, dy), (linked_columns, dx) = down.links(canvas.cyclic), across.links(canvas.cyclic)
+        dy, dx = dy[:, vertical], dx[:, horizontal]
+        dy[:, 4], dx[:, 4] = down.edges[:-1] + (-UNKNOWN >> 16), across.edges[:-1]  # the cell itself is still unknown
+        self.row_links = torch.stack([linked_rows[:, vertical] * (columns + 1), dy * ROW], 1).to(device)
+        self.column_links = torch.stack([linked_columns[:, horizontal], dx], 1).to(device)
+
+        # Staggered, as a square grid would step over the same thin lines in every column.
+        dy, dx = (torch.arange(len(axis.points)) * 0.618 % 1 - 0.5 for axis in (across, down))
+        dy, dx = ((stagger * axis.side / POINTS).round().long() for stagger, axis in ((dy, down), (dx, across)))
+        points = position(down.points[:, None] + dy, across.points + dx[:, None]).flatten()
+        zones = (down.zones()[vertical, :, None] & across.zones()[horizontal, None]).flatten(1)
+        inside = position(down.points[:, None], across.points).flatten()[zones[4]]
+        zones[4] = True
+        zones = zones[: 5 if canvas.hole is not None else 4 if canvas.cyclic else 2]
+        self.points, self.zones = points[zones.any(0)].to(device), zones[:, zones.any(0)].to(device)  # [P], [Z, P]
+
+        fits = blocks_within(searched, down.side, across.side)
+        self.fits = Atlas(fits[None], 0, False)
+        size = min(BANK, 16 * (down.side + 1) * (across.side + 1), int(fits.count_nonzero()))
+        self.bank = spread_over(fits, size, batch.streams(0))  # [B, M]
+        self.nearest, self.seeds = min(nearest, size), batch.streams(1)
+        self.search_level = min(max(min(cell) // POINTS, 1).bit_length() - 1, level)
+        self.entries, self.scales = self._describe(self.bank, self.search_level)  # [B, M, 5 P], [B, M]
+        self.slides = position(*with_centre(neighbourhood(1, square=True), device).T)
+        self.usage = None if canvas.hole is not None else Usage(batch, pyramid[0], self.bank, inside, self.shape)
+        self.ban = max(round(BAN * min(cell)), 1)
+        self.bank_places = self.bank[:, None] >> 16, self.bank[:, None].short().int()
+
+    def solve(self, progress: Progress) -> None:
+        """Settle every cell, and give the lattice's sites their sources."""
+        lattice, (rows, columns) = self.lattice, self.shape
+        elements = self.bank.numel() + len(self.bank) * self.nearest * len(self.slides) * len(self.points)
+        for diagonal, cell_rows in self._diagonals():
+            for part in chunks(len(cell_rows), elements, lattice.device):
+                self._settle(cell_rows[part], diagonal - cell_rows[part])
+            progress("solving", 0.5 * diagonal / (rows + columns))
+        (row, dy), (column, dx) = self._owners()
+        corners = self.corners.view(-1, rows + 1, columns + 1).index_select(1, row).index_select(2, column)
+        torch.add(corners.add_(dy[:, None] * ROW), dx, out=lattice.sources)
+
+    def _owners(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """For each row of sites, then each column: its cell, and how many pixels into that it lies."""
+        for axis, sites in ((self.down, self.lattice.height), (self.across, self.lattice.width)):
+            pixels = torch.arange(sites) << self.lattice.level
+            cell = torch.bucketize(pixels, axis.edges, right=True) - 1
+            yield cell.to(self.lattice.device), (pixels - axis.edges[cell]).int().to(self.lattice.device)
+
+    def _diagonals(self) -> Iterator[tuple[int, Tensor]]:
+        """Each sum of row and column, with the rows of the cells on it that need a patch."""
+        (rows, columns), free, device = self.shape, self.lattice.free, self.lattice.device
+        if free is None:
+            every_row = torch.arange(rows, device=device)
+            for diagonal in range(rows + columns - 1):
+                yield diagonal, every_row[max(diagonal - columns + 1, 0) : diagonal + 1]
+        else:
+            (cell_row, _), (cell_column, _) = self._owners()
+            row, column = free.nonzero().T
+            keys = ((cell_row[row] + cell_column[column]) * rows + cell_row[row]).unique()
+            parts = (keys % rows).split(torch.bincount(keys // rows).tolist())
+            yield from ((diagonal, part) for diagonal, part in enumerate(parts) if len(part))
+
+    def _settle(self, rows: Tensor, columns: Tensor) -> None:  # [S], [S]
+        linked, moves = (take(self.row_links, rows) + take(self.column_links, columns)).unbind(1)  # [S, 5]
+        proposals = (self.corners[:, linked] + moves.int())[..., : len(self.zones)]  # [B, S, Z]
+        mismatch = self._query(proposals, self.search_level) @ self.entries.mT  # [B, S, M]
+        mismatch.mul_(self.scales[:, None]).add_(1)
+        handicap = torch.zeros_like(mismatch)
+        if self.usage is not None:
+            handicap = self.usage.excess(rows, columns).add_(self._continues(proposals), alpha=100)
+        kept = _least(mismatch.log_().add_(handicap), self.nearest)  # [B, S, K]
+        patches = self.bank.gather(1, kept.flatten(1)).view_as(kept)
+
+        level = max(self.search_level - 1, 0)
+        patches, mismatch = self._slide(patches, proposals, level)
+        dice = uniform(self.seeds[:, None, None], linked[:, 4:] * BANK + kept)
+        winner = mismatch.log_().add_(handicap.gather(2, kept)).add_(dice, alpha=CHANCE).argmin(2, keepdim=True)
+        patch = patches.gather(2, winner)
+        for finer in reversed(range(level)):
+            patch, _ = self._slide(patch, proposals, finer)
+        self.corners[:, linked[:, 4]] = patch[..., 0]
+        if self.usage is not None:
+            self.usage.spend(rows, columns, kept.gather(2, winner))
+
+    def _slide(self, patches: Tensor, proposals: Tensor, level: int) -> tuple[Tensor, Tensor]:  # [B, S, K], [B, S, Z]
+        """Move each patch by up to one pixel of `level`, to where its mismatch is least. Returns both."""
+        trials = patches[..., None] + (self.slides << level)  # [B, S, K, 9]
+        entries, scales = self._describe(trials.flatten(2), level)
+        mismatch = (self._query(proposals, level)[:, :, None] @ entries.mT)[:, :, 0] * scales + 1
+        mismatch = mismatch.view_as(trials).masked_fill_(~self.fits.at(self.textures, trials), math.inf)
+        least, slide = mismatch.min(3, keepdim=True)
+        return trials.gather(3, slide)[..., 0], least[..., 0]
+
+    def _describe(self, patches: Tensor, level: int) -> tuple[Tensor, Tensor]:  # [B, ...] -> [B, ..., 5 P], [B, ...]
+        """The patches' terms of a squared distance, and the factor that makes up for points beyond the sample."""
+        packed = self.pyramid[level].at(self.textures, patches[..., None] + self.points)
+        colours, known = unpack_planes(packed), (packed != OUTSIDE).float()[..., None, :]
+        terms = torch.cat([colours, colours.square().sum(-2, keepdim=True), known], -2)
+        return terms.flatten(-2), (len(self.points) / known.sum((-2, -1)).clamp_min(1)).square()
+
+    def _query(self, proposals: Tensor, level: int) -> Tensor:  # [B, S, Z] -> [B, S, 5 P]
+        """The contacts' terms: the product with a description is the squared distance where both are known."""
+        shown = self.pyramid[level].at(self.textures, proposals[..., None] + self.points)  # [B, S, Z, P]
+        known = ((shown != OUTSIDE) & self.zones)[..., None, :]
+        colours = unpack_planes(shown) * known
+        squares = colours.square().sum(-2, keepdim=True) + FAINT * known
+        return torch.cat([-2 * colours, known.float(), squares], -2).sum(2).flatten(2)
+
+    def _continues(self, proposals: Tensor) -> Tensor:  # [B, S, Z] -> bool [B, S, M]
+        """The patches that carry on, or nearly, from the cell above or the one to the left."""
+        (rows, columns), earlier = self.bank_places, proposals[..., :2].permute(2, 0, 1)[..., None]
+        apart = (rows - (earlier >> 16)).abs_().maximum((columns - earlier.short().int()).abs_())
+        return apart.amin(0) < self.ban
+
+
+def _least(scores: Tensor, count: int) -> Tensor:  # [..., M] -> [..., count]
+    """The indices of the lowest scores. The index is part of the key, so ties fall alike everywhere."""
+    index = torch.arange(scores.shape[-1], dtype=torch.int32, device=scores.device)
+    return index.add(scores.mul_(1024).int(), alpha=BANK).topk(count, largest=False).indices

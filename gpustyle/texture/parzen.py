@@ -16,7 +16,7 @@ from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
 from gpustyle.texture.atlas import UNKNOWN, Atlas, take
-from gpustyle.texture.sample import spread_over
+from gpustyle.texture.regions import spread_over
 
 LOG_UNIT = 1024  # scores count this many to a nat
 FLOOR = 16  # a pair is never taken as less than 1/16 as likely as chance, or every product would be 0 at a seam

@@ -1,30 +1,22 @@
-"""The pyramid method: lay out patches, then mend the seams between them from coarse to fine."""
+"""The pyramid method: lay out patches by K-nearest search, then hide their seams from coarse to fine."""
 
-import math
-
-import torch
 from torch import Tensor
 
 from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
-from gpustyle.texture.atlas import Atlas, take
-from gpustyle.texture.gaussian import OUTSIDE, gaussian_pyramid, unpack, MEAN
-from gpustyle.texture.lattice import Canvas, Lattice, Sites, neighbourhood
-from gpustyle.texture.layout import lay_out
-from gpustyle.texture.sample import Batch, blocks_within, spread_over
+from gpustyle.texture import bridging
+from gpustyle.texture.atlas import Atlas
+from gpustyle.texture.gaussian import gaussian_pyramid
+from gpustyle.texture.lattice import Canvas, Lattice
+from gpustyle.texture.layout import Layout
+from gpustyle.texture.regions import any_in_block, blocks_within, dilate, thickness
+from gpustyle.texture.sample import Batch
+from gpustyle.texture.seams import RADIUS, feather_seams, move_seams
 
-RADIUS = 1
-SWEEPS = 2
-FINE_SWEEPS = 1
-TOP = 8
-PROPOSERS = 5
-JUMP = 0
-JUMP_MIN = 0
-JBANK = 1024
-CENTRE = 0
-MODE = 0
-
-
+SMALLEST_PATCH = 12  # pixels, if the sample has room
+SITES_ACROSS = 4  # a patch is at least this many sites wide at the top level
+ROOM = 0.1  # patches shrink until they can start at this share of the usable pixels
+SWEEPS = 2  # of each level but the finest, which has the most sites and needs only one
 SCRATCH_BYTES = 2**27
 
 
@@ -32,45 +24,53 @@ def bytes_needed(sample_pixels: int, output_pixels: int, settings: TextureSettin
     return 36 * sample_pixels + 6 * output_pixels
 
 
-def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Progress) -> Tensor:
-    device = batch.pixels.device
-    side = max(round(min(batch.usable.shape) * settings.patch_size), 1)
-    top = max(int(math.log2(side / TOP)), 0)
-    pyramid = gaussian_pyramid(batch.pixels, batch.usable, top + 1, RADIUS)
-    lattice = Lattice(canvas, top, neighbourhood(RADIUS, True), len(batch.seeds), device)
-    lay_out(lattice, batch, pyramid, (side, side), settings.nearest)
-    for level in range(top, -1, -1):
-        if level < top:
-            lattice = lattice.finer(inherit=True)
-        colours = pyramid[level]
-        fit = blocks_within(batch.usable, 1 << level, 1 << level)
-        fits = Atlas(fit[None], 0, False)
-        D = len(lattice.moves)
-        w = torch.ones(D); w[0] = CENTRE
-        jump = JUMP and level >= JUMP_MIN
-        if jump:
-            bank = spread_over(fit, JBANK, batch.streams(3, level))[0]
-            y = unpack(colours.around(colours.index(torch.zeros(JBANK, dtype=torch.int32), bank), lattice.offsets))
-            ent = torch.cat([y[..., :3] * -2, y.square().sum(-1, keepdim=True)], -1).flatten(1).T
+def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
+    searched, cell = _patches(batch.usable, canvas.hole, settings.patch_size)
+    top = _top_level(min(cell))
+    pyramid = gaussian_pyramid(batch.pixels, batch.usable, top + 1, reach=RADIUS)
 
-        def choose(sites: Sites) -> Tensor:
-            have = colours.at(sites.texture, sites.around)
-            weight = (have != OUTSIDE) * w
-            have = unpack(have)
-            proposed = sites.around[:, :PROPOSERS] - lattice.moves[:PROPOSERS]
-            if jump:
-                q = have * weight[..., None]; q[..., 3] = weight
-                proposed = torch.cat([proposed, bank[(q.flatten(1) @ ent).argmin(1)][:, None]], 1)
-            windows = unpack(colours.around(colours.index(sites.texture, proposed), lattice.offsets))
-            cost = ((windows - have[:, None]).square_().flatten(2) @ weight.repeat_interleave(4, 1)[..., None])[..., 0]
-            if MODE:
-                mine = unpack(colours.at(sites.texture, sites.around - lattice.moves))
-                cost += ((windows[:, :, :1] - mine[:, None]).square_().flatten(2) @ weight.repeat_interleave(4, 1)[..., None])[..., 0]
-            if jump:
-                cost[:, -1] *= JUMP
-            cost.masked_fill_(~fits.at(sites.texture, proposed), math.inf)
-            return proposed.gather(1, cost.argmin(1, keepdim=True))[:, 0]
-
-        for _ in range(SWEEPS if level else FINE_SWEEPS):
-            lattice.sweep(None, choose, 2, PROPOSERS * D * 4, True)
+    lattice = Lattice(canvas, top, max(RADIUS, settings.feather), len(batch.seeds), batch.usable.device)
+    _pin(lattice)
+    Layout(lattice, batch, pyramid, cell, searched, settings.nearest).solve(progress)
+    _pin(lattice)
+    if top >= bridging.LOWEST_LEVEL:
+        bridging.bridge(lattice, batch, pyramid, searched)
+    for level in reversed(range(top)):
+        lattice = lattice.finer(inherit=True)
+        _pin(lattice)
+        # A site may only hold a source whose whole block is usable, so all that it hands down is usable too.
+        fits = Atlas(blocks_within(batch.usable, 1 << level, 1 << level)[None], 0, False)
+        for _ in range(SWEEPS if level else 1):
+            move_seams(lattice, pyramid[level], fits)
+        progress("solving", 0.5 + 0.3 / 2**level)
+    if settings.feather and top:
+        feather_seams(lattice, pyramid[0], pyramid[top], min(settings.feather, min(cell) // 4))
+    progress("solving", 1.0)
     return lattice.sources
+
+
+def _pin(lattice: Lattice) -> None:
+    if lattice.canvas.hole is not None:
+        lattice.pin(any_in_block(lattice.canvas.hole, lattice.level))
+
+
+def _top_level(side: int) -> int:
+    return max(side // SITES_ACROSS, 1).bit_length() - 1
+
+
+def _patches(usable: Tensor, hole: Tensor | None, patch_size: float) -> tuple[Tensor, tuple[int, int]]:
+    """The part of the sample that patches come from, and their height and width."""
+    side = patch_size * min(usable.shape)
+    if hole is not None:
+        # A fill is most like its own surroundings, and a thin one needs small patches.
+        side = min(side, max(2 * patch_size * thickness(hole), 2 * SMALLEST_PATCH))
+        nearby = usable & dilate(hole, round(4 * max(side, SMALLEST_PATCH)))
+        usable = nearby if nearby.any() else usable
+    sides = [max(side, min(SMALLEST_PATCH, 0.6 * length)) for length in usable.shape]
+    enough = ROOM * int(usable.count_nonzero())
+    while True:
+        step = 1 << _top_level(round(min(sides)))
+        height, width = (max(round(length / step), 1) * step for length in sides)
+        if blocks_within(usable, height, width).count_nonzero() >= enough:
+            return usable, (height, width)
+        sides = [0.75 * length for length in sides]
