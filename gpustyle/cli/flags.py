@@ -1,6 +1,7 @@
 """Flags derived from the settings, and the way back from flags to values."""
 
 import argparse
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,10 +14,12 @@ class Parser(argparse.ArgumentParser):
         raise GpustyleError(f"{message} (see {self.prog} --help)")
 
 
-def add_settings(parser: argparse.ArgumentParser, owner: type) -> None:
+def add_settings(parser: argparse.ArgumentParser, owner: type, omit: Container[str] = ()) -> None:
     """One flag for each setting of `owner`. A flag that is not given stays out of the parsed arguments."""
     everyday, advanced = (parser.add_argument_group(title) for title in ("settings", "advanced settings"))
     for declared in settings_of(owner).values():
+        if declared.name in omit:
+            continue
         names = [f"-{declared.short}"] * bool(declared.short) + ["--" + declared.name.replace("_", "-")]
         (advanced if declared.advanced else everyday).add_argument(
             *names, default=argparse.SUPPRESS, help=_help(declared), **_parsing(declared)

@@ -34,7 +34,8 @@ def read_source_map(path: Path, require: Callable[[int], None]) -> SourceMap:
     """`require` is told how many bytes the map unpacks to, and can refuse before any is read."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            require(sum(entry.file_size for entry in archive.zip.infolist()))  # type: ignore[union-attr]
+            unpacked: int = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
+            require(unpacked)
             if (version := int(archive["format"])) != MAP_FORMAT:
                 raise GpustyleError(f"source map {path} has format {version}; this gpustyle reads format {MAP_FORMAT}")
             height, width = map(int, archive["sample_size"])

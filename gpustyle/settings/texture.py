@@ -1,6 +1,6 @@
 """The settings of texture synthesis. The one-letter flags and their defaults are Paget's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -67,7 +67,7 @@ class TextureSettings(CommonSettings):
         method="strong",
     )
     candidates: int = setting(
-        3, "How many of the proposed positions are scored.", within=(1, 16), method="strong", advanced=True
+        2, "How many of the proposed positions are scored.", within=(1, 9), method="strong", advanced=True
     )
     box_members: int = setting(
         16,
@@ -92,7 +92,7 @@ class TextureSettings(CommonSettings):
             raise GpustyleError("fill keeps the size of the sample, so it takes no width or height")
 
     def record(self) -> dict[str, Any]:
-        record, declared = super().record(), settings_of(type(self))
+        record, declared = super().record(), settings_of(TextureSettings)
         record["settings"] = {
             name: value for name, value in record["settings"].items() if declared[name].method in (None, self.method)
         }
@@ -104,6 +104,16 @@ class ReplaySettings(CommonSettings):
     task = "replay"
 
     map_checksum: int = setting(0, "Which source map was applied. Only the record holds this; nobody sets it.")
+
+
+def settings_for_seeds(values: Mapping[str, Any], seeds: Iterable[int] | None) -> list[TextureSettings]:
+    if seeds is None:
+        return [TextureSettings.resolve(**values)]
+    if "seed" in values:
+        raise GpustyleError("give seed or seeds, not both")
+    if not isinstance(seeds, Iterable) or not (seeds := list(seeds)):
+        raise GpustyleError(f"seeds must be a list of one or more whole numbers, not {seeds!r}")
+    return [TextureSettings.resolve(**values, seed=seed) for seed in seeds]
 
 
 def _checked_table(method: str, table: Any) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Turning a step in tone between two patches into a slope, without changing any pixel's colour.
 
 Where the light falls unevenly on a sample, no cut can hide a join. So the steps are spread into a smooth correction,
-and each site that needs one searches the sample for a block that looks the same but already has the corrected tone.
+and each site that needs one searches the sample for a block with the same detail that already has the corrected tone.
 """
 
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from gpustyle.ops.chunks import chunks
 from gpustyle.texture.atlas import ROW, Atlas, position
 from gpustyle.texture.gaussian import OUTSIDE, unpack, unpack_planes
-from gpustyle.texture.lattice import Lattice, neighbourhood, with_centre
+from gpustyle.texture.lattice import Lattice, neighbourhood, slides
 from gpustyle.texture.regions import blocks_within, spread_over
 from gpustyle.texture.sample import Batch
 
@@ -21,7 +21,7 @@ ROUNDS = 8  # of diffusion: a slope is a few sites wide
 TONE = 4  # how much more an error in tone shows than one in detail
 RELUCTANCE = 3  # a block is replaced only by one that is this many times nearer
 NEGLIGIBLE = 0.05  # a squared correction under this share of the detail's variance finds no such block
-STRETCH = 1.4  # the tones overshoot, since only some blocks are replaced
+OVERSHOOT = 1.4  # in restoring the range of tones, since only some blocks are replaced
 _PRIME = 2654435761
 
 
@@ -29,39 +29,42 @@ def bridge(lattice: Lattice, batch: Batch, pyramid: list[Atlas], searched: Tenso
     level, device, textures = lattice.level, lattice.device, batch.textures
     fits = blocks_within(searched, 1 << level, 1 << level)
     bank, allowed = spread_over(fits, BLOCKS, batch.streams(3)), Atlas(fits[None], 0, False)
-    detail = pyramid[max(level - 3, 0)]
+    colours = pyramid[max(level - 3, 0)]
     line = torch.arange(-1, 5, device=device) << (level - 2)
-    points = position(line[:, None], line).flatten()
-    slides = position(*with_centre(neighbourhood(1, square=True), device).T) << detail.level
+    points, moves = position(line[:, None], line).flatten(), slides(device) << colours.level
 
-    def describe(blocks: Tensor) -> Tensor:  # [B, ...] -> [B, ..., 3, P], whole numbers
-        packed = detail.at(textures, blocks[..., None] + points)
-        known = (packed != OUTSIDE)[..., None, :]
-        colours = unpack_planes(packed)
-        tone = colours.sum(-1, keepdim=True) / known.sum(-1, keepdim=True).clamp_min(1)
-        return torch.where(known, colours, tone).add_(tone, alpha=TONE - 1).round_()
+    def describe(blocks: Tensor) -> tuple[Tensor, Tensor]:  # [B, ...] -> detail [B, ..., 3 P], tone [B, ..., 3]
+        packed = colours.at(textures, blocks[..., None] + points)
+        known, planes = (packed != OUTSIDE)[..., None, :], unpack_planes(packed)
+        tone = planes.sum(-1, keepdim=True) / known.sum(-1, keepdim=True).clamp_min(1)
+        return planes.sub_(tone.round()).mul_(known).flatten(-2), (TONE * tone[..., 0]).round_()
 
-    entries = describe(bank)
-    variance = (entries - entries.mean(3, keepdim=True).round()).square().sum((2, 3)).long().sum(1) / entries[0, :, 0].numel()
-    entries = entries.flatten(2).mT
-    norms = entries.square().sum(1, keepdim=True)
-
-    correction = (TONE * _correction(lattice, batch, pyramid[level], bank)).round_().flatten(2)  # [B, 3, h * w]
-    need = correction.square().sum(1)
-    need *= need > (NEGLIGIBLE * TONE**2 * variance[:, None]).clamp_min(TONE**2)
+    details, tones = describe(bank)
+    variance = details.square().sum(2).long().sum(1, keepdim=True) / (BLOCKS * len(points))
+    correction = (TONE * _correction(lattice, batch, pyramid[level], bank)).round_().flatten(2).mT  # [B, h * w, 3]
+    need = correction.square().sum(2)
+    need *= need > TONE**2 * (NEGLIGIBLE * variance).clamp_min(1)
     sites = need.argsort(dim=1, descending=True, stable=True)[:, : int((need > 0).sum(1).max())]
     sources = lattice.sources.flatten(1).clone()
     for part in chunks(sites.shape[1], len(bank) * BLOCKS, device):
         site = sites[:, part]
         own = sources.gather(1, site)
-        wanted = describe(own) + correction.gather(2, site[:, None].expand(-1, 3, -1)).mT[..., None]
-        found = bank.gather(1, torch.baddbmm(norms, -2 * wanted.flatten(2), entries).argmin(2))
-        trials = found[..., None] + slides
-        errors = describe(trials).sub_(wanted[:, :, None]).square_().sum((3, 4))
-        error, slide = errors.masked_fill_(~allowed.at(textures, trials), torch.inf).min(2, keepdim=True)
-        better = RELUCTANCE * error[..., 0] < len(points) * need.gather(1, site)
-        sources.scatter_(1, site, torch.where(better, trials.gather(2, slide)[..., 0], own))
+        detail, tone = describe(own)
+        tone += correction.gather(1, site[..., None].expand_as(tone))
+        found = _apart(detail, details).add_(_apart(tone, tones), alpha=len(points)).argmin(2)
+        trials = bank.gather(1, found)[..., None] + moves  # [B, S, 9]
+        their_detail, their_tone = describe(trials)
+        errors = their_detail.sub_(detail[:, :, None]).square_().sum(3) / len(points)
+        errors += their_tone.sub_(tone[:, :, None]).square_().sum(3)
+        error, move = errors.masked_fill_(~allowed.at(textures, trials), torch.inf).min(2, keepdim=True)
+        better = RELUCTANCE * error[..., 0] < need.gather(1, site)
+        sources.scatter_(1, site, torch.where(better, trials.gather(2, move)[..., 0], own))
     lattice.sources.copy_(sources.view_as(lattice.sources))
+
+
+def _apart(queries: Tensor, entries: Tensor) -> Tensor:  # [B, S, F], [B, M, F] -> [B, S, M]
+    """Squared distances, less each query's own squared length."""
+    return torch.baddbmm(entries.square().sum(2)[:, None], queries, entries.mT, alpha=-2)
 
 
 def _correction(lattice: Lattice, batch: Batch, tones: Atlas, bank: Tensor) -> Tensor:  # [B, M] -> [B, 3, h, w]
@@ -100,11 +103,9 @@ def _correction(lattice: Lattice, batch: Batch, tones: Atlas, bank: Tensor) -> T
         return correction
     # Slopes cost the output its darkest and lightest tones, so stretch it back to the sample's range.
     light = F.avg_pool2d(padded(own + correction), 3, stride=1).flatten(2).contiguous()
-    ring = position(*(with_centre(neighbourhood(1, square=True), lattice.device) << lattice.level).T)
-    sampled, known = tone_at(bank[..., None] + ring)
+    sampled, known = tone_at(bank[..., None] + (slides(lattice.device) << lattice.level))
     sample_light = (sampled * known).sum(3) / known.sum(3).clamp_min(1)
-    shift = _rematch(light, sample_light).view_as(own)
-    return correction + shift
+    return correction.add_(OVERSHOOT * _rematch(light, sample_light).view_as(own))
 
 
 def _rematch(values: Tensor, wanted: Tensor) -> Tensor:  # [B, 3, N], [B, 3, M] -> [B, 3, N]
@@ -112,4 +113,4 @@ def _rematch(values: Tensor, wanted: Tensor) -> Tensor:  # [B, 3, N], [B, 3, M] 
     count = wanted.shape[2]
     picked = values[..., torch.arange(count, device=values.device) * _PRIME % values.shape[2]].sort().values
     rank = (torch.searchsorted(picked, values) + torch.searchsorted(picked, values, right=True)) // 2
-    return (wanted.sort().values - picked).gather(2, rank.clamp_max_(count - 1)) * STRETCH
+    return (wanted.sort().values - picked).gather(2, rank.clamp_max_(count - 1))

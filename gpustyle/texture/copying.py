@@ -1,6 +1,7 @@
 """Drawing a texture from its sources, and the result that holds them."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,11 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpustyle.errors import GpustyleError
 from gpustyle.images.destination import check_writable
+from gpustyle.images.picture import Picture
 from gpustyle.images.source_map import SourceMap, write_source_map
 from gpustyle.ops.chunks import chunks
 from gpustyle.ops.window import Window
+from gpustyle.progress import Stopwatch
 from gpustyle.result import Result
+from gpustyle.settings.common import CommonSettings
 from gpustyle.texture.atlas import ROW
 
 
@@ -42,7 +47,18 @@ class Texture(Result):
     """What `synthesize` and `replay` return."""
 
     rendering: Copying
-    map_path: Path | None = None  # the file that it was replayed from
+
+    def __init__(
+        self,
+        rendering: Copying,
+        settings: CommonSettings,
+        inputs: Sequence[Picture],  # the copied picture first
+        stopwatch: Stopwatch,
+        map_path: Path | None = None,  # the file that it was replayed from
+    ) -> None:
+        depth, dpi = inputs[0].bit_depth, inputs[0].dpi
+        super().__init__(rendering, settings=settings, inputs=inputs, stopwatch=stopwatch, bit_depth=depth, dpi=dpi)
+        self._map_path = map_path and map_path.absolute()
 
     @property
     def source_map(self) -> SourceMap:
@@ -53,7 +69,7 @@ class Texture(Result):
 
     @property
     def input_paths(self) -> list[Path | None]:
-        return [*super().input_paths, self.map_path]
+        return [*super().input_paths, self._map_path]
 
     def save_map(self, path: str | os.PathLike[str]) -> Path:
         """Write the source map, for `replay`."""
@@ -61,3 +77,11 @@ class Texture(Result):
         with self._stopwatch("save"):
             write_source_map(self.source_map, path)
         return path
+
+
+def check_aligned(picture: Picture, size: tuple[int, int], sample: str) -> None:
+    if (picture.height, picture.width) != size:
+        raise GpustyleError(
+            f"{picture.name} is {picture.width} x {picture.height}, but must be the size of {sample}: "
+            f"{size[1]} x {size[0]}"
+        )

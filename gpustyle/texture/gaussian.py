@@ -1,7 +1,7 @@
 """The Gaussian pyramid that the pyramid method compares colours on.
 
 A colour is four signed bytes in one int32: red, green and blue about the mean, and one that is 0 in usable pixels. One
-gather fetches all four, and distances are whole numbers that float32 sums exactly, in any order.
+gather fetches all four, and distances are sums of small whole numbers, which float32 adds alike in any order.
 """
 
 import torch
@@ -51,8 +51,9 @@ def _standardise(pixels: Tensor, usable: Tensor) -> Tensor:  # [B, 3, H, W], [H,
     for rows in strips:
         steps = (pixels[:, :, rows] * 4095).long() * usable[rows]  # whole numbers sum alike in any order
         total, squares = total + steps.sum((2, 3), keepdim=True), squares + steps.square_().sum((2, 3), keepdim=True)
-    mean = total // usable.count_nonzero()
-    variance = (squares - mean * (2 * total - mean * usable.count_nonzero())).sum(1, keepdim=True) / (3 * usable.count_nonzero())
+    counted = usable.count_nonzero()
+    mean = total // counted
+    variance = (squares - mean * (2 * total - mean * counted)).sum(1, keepdim=True) / (3 * counted)
     gain = DEVIATION / variance.clamp_min(1).sqrt()
     return torch.cat([_pack((pixels[:, :, rows] * 4095 - mean) * gain, usable[rows]) for rows in strips], 1)
 

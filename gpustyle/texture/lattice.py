@@ -7,10 +7,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gpustyle.ops.chunks import chunks
+from gpustyle.ops.chunks import BATCH_ELEMENTS, chunks
 from gpustyle.texture.atlas import ROW, UNKNOWN, position, take
 
-BAND_SITES = 2**24  # a sweep lists the sites of one band of rows at a time, which bounds its memory
+BAND_SITES = 2**22  # a sweep lists the sites of one band of rows at a time, which bounds its memory
 
 Offsets = Sequence[tuple[int, int]]  # (dy, dx)
 
@@ -47,6 +47,16 @@ def neighbourhood(order: int, square: bool) -> Offsets:
 
 def with_centre(neighbours: Offsets, device: torch.device) -> Tensor:  # -> int32 [1 + D, 2]
     return torch.tensor([(0, 0), *neighbours], dtype=torch.int32, device=device)
+
+
+def slides(device: torch.device) -> Tensor:  # -> int32 [9]
+    """No move, and then the moves by one pixel."""
+    return position(*with_centre(neighbourhood(1, square=True), device).T)
+
+
+def sweep_bytes(sites: int, device: torch.device) -> int:
+    """The most scratch that a sweep over this many sites holds."""
+    return 80 * min(sites, BAND_SITES) + 40 * BATCH_ELEMENTS[device.type]
 
 
 class Lattice:

@@ -1,7 +1,8 @@
 """The top of the pyramid: cut the output into cells, and find for each a patch that agrees with its neighbours.
 
 Cells are settled one diagonal at a time, so that courses and weaves keep their phase across the whole output. Each
-searches a bank of patches for its K nearest on a coarse level, then slides those into line on finer ones.
+searches a bank of M patches for its K nearest on a coarse level, then slides those into line on finer ones. Patches
+are compared at P points, in the zones where they overlap each of their Z contacts.
 """
 
 import math
@@ -16,8 +17,8 @@ from gpustyle.ops.noise import uniform
 from gpustyle.progress import Progress
 from gpustyle.texture.atlas import ROW, UNKNOWN, Atlas, position, take
 from gpustyle.texture.gaussian import OUTSIDE, unpack_planes
-from gpustyle.texture.lattice import Lattice, neighbourhood, with_centre
-from gpustyle.texture.regions import blocks_within, spread_over
+from gpustyle.texture.lattice import Lattice, slides
+from gpustyle.texture.regions import blocks_within, dilate, spread_over
 from gpustyle.texture.sample import Batch
 from gpustyle.texture.usage import Usage
 
@@ -26,6 +27,7 @@ POINTS = 16  # compared along each side of a cell
 OVERLAP = 3  # rows of points compared on either side of a border
 CHANCE = 0.1  # patches whose mismatches are within this share of each other are equally welcome
 FAINT = 10  # a squared difference too small to see, so that a perfect match is not infinitely good
+TRUST = 3  # how much more the picture around a hole counts than a neighbouring patch
 BAN = 0.4  # of a cell: a patch this near to continuing its neighbour would end in pasting the sample whole
 
 
@@ -76,13 +78,13 @@ class Layout:
         self.across = across = Axis.cut(canvas.width, cell[1], level, canvas.cyclic)
         self.shape = rows, columns = len(down.edges) - 1, len(across.edges) - 1
         # The source of each cell's top left pixel. The last row and column stand for the cells beyond the border.
-        self.corners = torch.full((len(batch.seeds), (rows + 1) * (columns + 1)), UNKNOWN, device=device).int()
+        self.corners = self.textures.new_full((len(batch.seeds), (rows + 1) * (columns + 1)), UNKNOWN)
 
         # A cell's five contacts are the cells above, to the left, below and to the right, and the picture being filled.
         vertical, horizontal = [0, 2, 1, 2, 2], [2, 0, 2, 1, 2]
         (linked_rows, dy), (linked_columns, dx) = down.links(canvas.cyclic), across.links(canvas.cyclic)
         dy, dx = dy[:, vertical], dx[:, horizontal]
-        dy[:, 4], dx[:, 4] = down.edges[:-1] + (-UNKNOWN >> 16), across.edges[:-1]  # the cell itself is still unknown
+        dy[:, 4], dx[:, 4] = down.edges[:-1] - UNKNOWN // ROW, across.edges[:-1]  # from UNKNOWN to its own place
         self.row_links = torch.stack([linked_rows[:, vertical] * (columns + 1), dy * ROW], 1).to(device)
         self.column_links = torch.stack([linked_columns[:, horizontal], dx], 1).to(device)
 
@@ -98,12 +100,13 @@ class Layout:
 
         fits = blocks_within(searched, down.side, across.side)
         self.fits = Atlas(fits[None], 0, False)
-        size = min(BANK, 16 * (down.side + 1) * (across.side + 1), int(fits.count_nonzero()))
+        places = int(fits.count_nonzero())
+        size = min(BANK, 16 * (down.side + 1) * (across.side + 1), places)  # small cells are many, and easy to match
         self.bank = spread_over(fits, size, batch.streams(0))  # [B, M]
         self.nearest, self.seeds = min(nearest, size), batch.streams(1)
         self.search_level = min(max(min(cell) // POINTS, 1).bit_length() - 1, level)
         self.entries, self.scales = self._describe(self.bank, self.search_level)  # [B, M, 5 P], [B, M]
-        self.slides = position(*with_centre(neighbourhood(1, square=True), device).T)
+        self.slides = slides(device)[: 1 if size == places or not self.search_level else None]
         self.usage = None if canvas.hole is not None else Usage(batch, pyramid[0], self.bank, inside, self.shape)
         self.ban = max(round(BAN * min(cell)), 1)
         self.bank_places = self.bank[:, None] >> 16, self.bank[:, None].short().int()
@@ -112,10 +115,12 @@ class Layout:
         """Settle every cell, and give the lattice's sites their sources."""
         lattice, (rows, columns) = self.lattice, self.shape
         elements = self.bank.numel() + len(self.bank) * self.nearest * len(self.slides) * len(self.points)
-        for diagonal, cell_rows in self._diagonals():
+        waves, done = self._diagonals() if lattice.free is None else self._rings(lattice.free), 0
+        for cell_rows, cell_columns in waves:
             for part in chunks(len(cell_rows), elements, lattice.device):
-                self._settle(cell_rows[part], diagonal - cell_rows[part])
-            progress("solving", 0.5 * diagonal / (rows + columns))
+                self._settle(cell_rows[part], cell_columns[part])
+            done += len(cell_rows)
+            progress("solving", 0.4 * done / (rows * columns))
         (row, dy), (column, dx) = self._owners()
         corners = self.corners.view(-1, rows + 1, columns + 1).index_select(1, row).index_select(2, column)
         torch.add(corners.add_(dy[:, None] * ROW), dx, out=lattice.sources)
@@ -127,19 +132,27 @@ class Layout:
             cell = torch.bucketize(pixels, axis.edges, right=True) - 1
             yield cell.to(self.lattice.device), (pixels - axis.edges[cell]).int().to(self.lattice.device)
 
-    def _diagonals(self) -> Iterator[tuple[int, Tensor]]:
-        """Each sum of row and column, with the rows of the cells on it that need a patch."""
-        (rows, columns), free, device = self.shape, self.lattice.free, self.lattice.device
-        if free is None:
-            every_row = torch.arange(rows, device=device)
-            for diagonal in range(rows + columns - 1):
-                yield diagonal, every_row[max(diagonal - columns + 1, 0) : diagonal + 1]
-        else:
-            (cell_row, _), (cell_column, _) = self._owners()
-            row, column = free.nonzero().T
-            keys = ((cell_row[row] + cell_column[column]) * rows + cell_row[row]).unique()
-            parts = (keys % rows).split(torch.bincount(keys // rows).tolist())
-            yield from ((diagonal, part) for diagonal, part in enumerate(parts) if len(part))
+    def _diagonals(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """The rows and columns of the cells, from the top left corner on. No two of one wave touch."""
+        rows, columns = self.shape
+        every_row = torch.arange(rows, device=self.lattice.device)
+        for diagonal in range(rows + columns - 1):
+            row = every_row[max(diagonal - columns + 1, 0) : diagonal + 1]
+            yield row, diagonal - row
+
+    def _rings(self, free: Tensor) -> Iterator[tuple[Tensor, Tensor]]:  # bool [h, w]
+        """Likewise for the cells of a hole, from its rim inwards, so that no side's content takes over."""
+        (cell_row, _), (cell_column, _) = self._owners()
+        site_row, site_column = free.nonzero().T
+        left = torch.zeros(self.shape, dtype=torch.bool)
+        left[cell_row[site_row].cpu(), cell_column[site_column].cpu()] = True
+        # A third colour for the last row and column keeps a torus of odd size apart too.
+        down, across = (torch.arange(n).remainder(2).index_fill(0, torch.tensor(n - 1), 2) for n in self.shape)
+        colour = (down[:, None] + across) % 3
+        while left.any():
+            rim = left if left.all() else left & dilate(~left, 1)
+            yield from ((rim & (colour == i)).nonzero().to(free.device).unbind(1) for i in range(3))
+            left = left & ~rim
 
     def _settle(self, rows: Tensor, columns: Tensor) -> None:  # [S], [S]
         linked, moves = (take(self.row_links, rows) + take(self.column_links, columns)).unbind(1)  # [S, 5]
@@ -185,7 +198,10 @@ class Layout:
         known = ((shown != OUTSIDE) & self.zones)[..., None, :]
         colours = unpack_planes(shown) * known
         squares = colours.square().sum(-2, keepdim=True) + FAINT * known
-        return torch.cat([-2 * colours, known.float(), squares], -2).sum(2).flatten(2)
+        terms = torch.cat([-2 * colours, known.float(), squares], -2)
+        if len(self.zones) == 5:
+            terms[:, :, 4] *= TRUST
+        return terms.sum(2).flatten(2)
 
     def _continues(self, proposals: Tensor) -> Tensor:  # [B, S, Z] -> bool [B, S, M]
         """The patches that carry on, or nearly, from the cell above or the one to the left."""

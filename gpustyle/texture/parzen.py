@@ -36,6 +36,12 @@ def quantise(pixels: Tensor, levels: int) -> Tensor:  # [B, 3, H, W] -> colours,
     return blue.add_(green, alpha=2**10).add_(red, alpha=2**20)
 
 
+def distance(first: Tensor, second: Tensor) -> Tensor:
+    """The largest difference between channels."""
+    red, green, blue = ((a - b).abs_() for a, b in zip(_channels(first), _channels(second), strict=True))
+    return red.maximum(green).maximum(blue)
+
+
 def count_in_box(colours: Tensor, centres: Tensor, half_width: Tensor, dim: int) -> Tensor:
     """How many `colours` along `dim` are within `half_width` of `centres` in every channel. All three broadcast."""
     slack = half_width * _ONES + _GUARDS
@@ -55,15 +61,12 @@ def half_widths(colours: Tensor, usable: Tensor, ks: list[int]) -> list[Tensor]:
     total = int(usable.sum())
     counted = min(total, MOST_PIXELS)
     ks = [min(k * counted // total, counted - 1) for k in ks]
-    everywhere, probes = (
-        [channel.short() for channel in _channels(_pick(Atlas(colours, 0, NO_COLOUR), usable, count))]
-        for count in (counted, min(counted, _WINDOW_PROBES))
-    )
+    everywhere, probes = (_pick(colours, usable, count) for count in (counted, min(counted, _WINDOW_PROBES)))
     sums = colours.new_zeros((len(colours), max(ks) + 1), dtype=torch.int64)
-    for part in chunks(probes[0].shape[1], everywhere[0].numel(), colours.device):
-        red, green, blue = ((a[:, part, None] - b[:, None]).abs_() for a, b in zip(probes, everywhere, strict=True))
-        sums += red.maximum(green).maximum(blue).topk(max(ks) + 1, largest=False).values.sum(1)  # the first is itself
-    return [(sums[:, : k + 1].sum(1) // max(k * probes[0].shape[1], 1)).int() for k in ks]
+    for part in chunks(probes.shape[1], everywhere.numel(), colours.device):
+        apart = distance(probes[:, part, None], everywhere[:, None])
+        sums += apart.topk(max(ks) + 1, largest=False).values.sum(1)  # the first is the pixel itself
+    return [(sums[:, : k + 1].sum(1) // max(k * probes.shape[1], 1)).int() for k in ks]
 
 
 class AutoModel:
@@ -111,7 +114,7 @@ class AutoModel:
         nobody = len(self.windows) - 1
         members.masked_fill_(take(self.positions, members) == candidates[..., None], nobody)
         wanted = (self.colours.at(texture, neighbours) & (NO_COLOUR - 1))[:, None, None]
-        half_width = self._half_width_of(texture)[:, None, None, None]
+        half_width = take(self.half_width, texture % len(self.half_width))[:, None, None, None]
         matches = count_in_box(take(self.windows, members), wanted, half_width, 2)
         matches += count_in_box(self.colours.around(index, self.offsets)[:, :, None], wanted, half_width, 2)
         return matches, (members != nobody).sum(2, dtype=torch.int32) + 1
@@ -125,15 +128,6 @@ class AutoModel:
         gains += surprise.masked_fill_(theirs == 0, _NEVER)[:, None]
         return (gains.clamp_min_(0).sum(2, dtype=torch.int32) + take(self.log, own)).masked_fill_(own == 0, _NEVER)
 
-    def lookalikes(self, texture: Tensor, positions: Tensor, dice: Tensor) -> Tensor:  # [S], [S, J], [S, J] -> [S, J]
-        """For each position, a random one in its colour box."""
-        box, stored = self.boxes.at(texture, positions), self.members.shape[1]
-        slot = dice % take(self.sizes, box).clamp(1, stored)
-        return take(self.positions, take(self.members.view(-1), box * stored + slot))
-
-    def _half_width_of(self, texture: Tensor) -> Tensor:  # [S] -> [S]
-        return take(self.half_width, texture % len(self.half_width))
-
 
 def _channels(colours: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return colours >> 20, colours >> 10 & 255, colours & 255
@@ -143,9 +137,9 @@ def _spread(usable: Tensor, count: int) -> Tensor:  # [h, w] -> [1, count], the 
     return spread_over(usable, count, usable.new_zeros(1, dtype=torch.int64))
 
 
-def _pick(colours: Atlas, usable: Tensor, count: int) -> Tensor:  # -> [B, count]
-    textures = torch.arange(len(colours.padded), dtype=torch.int32, device=usable.device)
-    return colours.at(textures, _spread(usable, count).expand(len(textures), -1))
+def _pick(colours: Tensor, usable: Tensor, count: int) -> Tensor:  # [B, H, W], [H, W] -> [B, count]
+    positions = _spread(usable, count)[0]
+    return colours[:, positions >> 16, positions & 65535]
 
 
 def _fill_boxes(
@@ -184,8 +178,9 @@ def _fill_boxes(
         span = ends[:, 3:].clamp_min(probes)
         ranks = turns * span // probes
         slots = ranks + starts[:, :1]
-        for run in range(1, 4):
-            slots += (ranks >= ends[:, run - 1, None]) * (starts[:, run] - starts[:, run - 1] - lengths[:, run - 1])[:, None]
+        gaps = starts.diff() - lengths[:, :-1]
+        for run in range(3):
+            slots += (ranks >= ends[:, run, None]) * gaps[:, run, None]
         probed = take(order, slots.clamp_max_(len(order) - 1))
         hits = count_in_box(take(counted.view(-1), probed)[None], centres[part, None], h, 0) * (ranks < ends[:, 3:])
         place = hits.cumsum(1)

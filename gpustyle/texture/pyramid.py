@@ -14,14 +14,15 @@ from gpustyle.texture.sample import Batch
 from gpustyle.texture.seams import RADIUS, feather_seams, move_seams
 
 SMALLEST_PATCH = 12  # pixels, if the sample has room
+LARGEST_PATCH = 4096  # keeps every offset well inside the bits of a position
 SITES_ACROSS = 4  # a patch is at least this many sites wide at the top level
 ROOM = 0.1  # patches shrink until they can start at this share of the usable pixels
 SWEEPS = 2  # of each level but the finest, which has the most sites and needs only one
-SCRATCH_BYTES = 2**27
 
 
 def bytes_needed(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
-    return 36 * sample_pixels + 6 * output_pixels
+    """For one texture, apart from the scratch of a sweep. The constant is for the bank of patches."""
+    return 36 * sample_pixels + 6 * output_pixels + 2**25 * (1 if settings.fill is None else 3)
 
 
 def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
@@ -42,7 +43,7 @@ def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Prog
         fits = Atlas(blocks_within(batch.usable, 1 << level, 1 << level)[None], 0, False)
         for _ in range(SWEEPS if level else 1):
             move_seams(lattice, pyramid[level], fits)
-        progress("solving", 0.5 + 0.3 / 2**level)
+        progress("solving", 0.4 + 0.3 / 2**level)
     if settings.feather and top:
         feather_seams(lattice, pyramid[0], pyramid[top], min(settings.feather, min(cell) // 4))
     progress("solving", 1.0)
@@ -60,7 +61,7 @@ def _top_level(side: int) -> int:
 
 def _patches(usable: Tensor, hole: Tensor | None, patch_size: float) -> tuple[Tensor, tuple[int, int]]:
     """The part of the sample that patches come from, and their height and width."""
-    side = patch_size * min(usable.shape)
+    side = min(patch_size * min(usable.shape), LARGEST_PATCH)
     if hole is not None:
         # A fill is most like its own surroundings, and a thin one needs small patches.
         side = min(side, max(2 * patch_size * thickness(hole), 2 * SMALLEST_PATCH))

@@ -10,13 +10,12 @@ from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture.atlas import ROW, take
 from gpustyle.texture.lattice import Canvas, Lattice, Sites, neighbourhood, with_centre
-from gpustyle.texture.parzen import MOST_PIXELS, AutoModel, half_widths, neighbour_count, quantise
+from gpustyle.texture.parzen import MOST_PIXELS, NO_COLOUR, AutoModel, distance, half_widths, neighbour_count, quantise
 from gpustyle.texture.sample import Batch
 
 SMALLEST_SIDE = 4
 PROPOSERS = 8  # the nearest neighbours propose; all of them vote
-JUMPS = 1
-SCRATCH_BYTES = 2**27
+FRESH_TRIES = 8
 
 
 def bytes_needed(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
@@ -49,7 +48,7 @@ def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Prog
         sample, usable = colours[:, ::step, ::step], batch.usable[::step, ::step]
         model = AutoModel(sample, usable, level, offsets[1:], radius, widths[level], settings.box_members)
         for sweep in range(settings.iterations):
-            choose = functools.partial(_choose, model, settings.candidates, batch.streams(level, sweep))
+            choose = functools.partial(_choose, model, settings.candidates, batch.streams(level, sweep), level == top)
             lattice.sweep(choose, offsets, radius + 1, elements, seams_within=radius if sweep else None)
             progress("solving", (1 + 3 * (sweep + 1) / settings.iterations) / 4 ** (level + 1))
     return lattice.sources
@@ -66,34 +65,35 @@ def level_sizes(usable: Tensor, most: int) -> list[int]:  # bool [H, W]
     return sizes
 
 
-def _choose(model: AutoModel, keep: int, seeds: Tensor, sites: Sites) -> Tensor:  # seeds [B] -> [S]
-    candidates = _shortlist(model, keep, seeds, sites)
-    scores = model.score(sites.texture, candidates, sites.around[:, 1:])
-    return candidates.gather(1, scores.argmax(1, keepdim=True))[:, 0]
-
-
-def _shortlist(model: AutoModel, keep: int, seeds: Tensor, sites: Sites) -> Tensor:  # seeds [B] -> [S, keep]
-    """The usable positions proposed most often. A site with none takes a random one."""
+def _choose(model: AutoModel, keep: int, seeds: Tensor, first: bool, sites: Sites) -> Tensor:  # seeds [B] -> [S]
+    """Iterated conditional modes: of the `keep` usable positions proposed most often, the one that scores best."""
+    texture, near = sites.texture, sites.around[:, : PROPOSERS + 1]
     # Across the join of a torus, a proposal may fall between the pixels of this level.
     proposals = sites.proposals & ~(((1 << model.colours.level) - 1) * (ROW + 1))
-    roll = random_bits(take(seeds, sites.texture), sites.place.long())
-    lanes = torch.arange(1, 2 * PROPOSERS + 3, dtype=torch.int32, device=roll.device)
-    dice = ((roll >> 16).int()[:, None] * (lanes * 2477 % 32749) ^ (roll & 65535).int()[:, None]) >> 4 & 4095
+    pool = proposals[:, : PROPOSERS + 1]
+    roll = random_bits(take(seeds, texture), sites.place.long())
+    turn = (torch.arange(pool.shape[1], device=roll.device) + roll[:, None]) % pool.shape[1]  # settles ties
+    rank = (pool[:, :, None] == proposals[:, None]).sum(2) * pool.shape[1] + turn
+    rank.masked_fill_(model.boxes.at(texture, pool) == 0, -1)
 
-    near = sites.around[:, 1 : PROPOSERS + 1]
-    jumps = model.lookalikes(sites.texture, near, dice[:, : near.shape[1]]) - sites.moves[1 : PROPOSERS + 1]
-    anywhere = take(model.positions, roll % model.pixels)
-    pool = torch.cat([proposals[:, : PROPOSERS + 1], jumps if JUMPS else jumps * 0 - 2**30, anywhere[:, None]], 1)
-    votes = (pool[:, : PROPOSERS + 1, None] == proposals[:, None]).sum(2, dtype=torch.int32)
-    rank = dice[:, : pool.shape[1]] * 32 + lanes[: pool.shape[1]]  # chance settles ties, and no two are equal
-    rank[:, : votes.shape[1]] += votes << 17
-    rank[:, -1] = 0
-    rank.masked_fill_(model.boxes.at(sites.texture, pool) == 0, -1)
-
+    if first:
+        fallback = _fresh_start(model, sites, roll)
+    else:  # repeating a neighbour leaves no speck
+        beside = torch.where(model.boxes.at(texture, near) > 0, near, -1).amax(1, keepdim=True)
+        fallback = torch.where(beside >= 0, beside, take(model.positions, roll % model.pixels)[:, None])
     kept: list[Tensor] = []
     for _ in range(keep):
         best, lane = rank.max(1, keepdim=True)
-        candidate = pool.gather(1, lane)
-        rank.masked_fill_(pool == candidate, -1)
-        kept.append(torch.where(best > 0, candidate, kept[0]) if kept else candidate)
-    return torch.cat(kept, 1)
+        kept.append(torch.where(best >= 0, pool.gather(1, lane), kept[0] if kept else fallback))
+        rank.masked_fill_(pool == kept[-1], -1)
+    candidates = torch.cat(kept, 1)
+    return candidates.gather(1, model.score(texture, candidates, sites.around[:, 1:]).argmax(1, keepdim=True))[:, 0]
+
+
+def _fresh_start(model: AutoModel, sites: Sites, roll: Tensor) -> Tensor:  # random bits [S] -> [S, 1]
+    """Of a few random pixels, the one nearest in colour to the known neighbours."""
+    tries = torch.arange(FRESH_TRIES, device=roll.device)
+    drawn = take(model.positions, random_bits(roll[:, None], tries) % model.pixels)
+    near = model.colours.at(sites.texture, sites.around[:, 1 : PROPOSERS + 1])[:, None]
+    apart = distance(model.colours.at(sites.texture, drawn)[..., None], near) * (near != NO_COLOUR)
+    return drawn.gather(1, apart.sum(2).argmin(1, keepdim=True))

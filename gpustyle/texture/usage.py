@@ -7,14 +7,15 @@ a debt, which it passes to the cells to its right and below. So colours cannot d
 import torch
 from torch import Tensor
 
+from gpustyle.ops.noise import random_bits
 from gpustyle.texture.atlas import Atlas
 from gpustyle.texture.gaussian import unpack
 from gpustyle.texture.regions import spread_over
 from gpustyle.texture.sample import Batch
 
-WEIGHT = 1.5  # against the logarithm of a patch's mismatch
+WEIGHT = 1.25  # against the logarithm of a patch's mismatch
 UNIT = 256  # a whole patch; debts are whole numbers, so that sums of them are exact
-MOST_DEBT = 64  # borders of the sample can never get their share, and must not come to rule the choice
+MOST_DEBT = 128  # borders of the sample can never get their share, and must not come to rule the choice
 BINS = 16  # of lightness, and of each of two colour differences
 REGIONS = 6  # along each side of the sample
 _SURVEYED = 8192
@@ -29,7 +30,7 @@ class Usage:
         points: Tensor,  # offsets [P] that cover a patch
         cells: tuple[int, int],  # rows and columns
     ) -> None:
-        self.rows, self.columns = cells
+        (self.rows, self.columns), self.seeds = cells, batch.streams(4)
         everywhere = spread_over(batch.usable, _SURVEYED, batch.streams(2))[:, None]
         taken, fair = (
             _histograms(colours, batch.textures, positions)
@@ -42,15 +43,20 @@ class Usage:
 
     def excess(self, rows: Tensor, columns: Tensor) -> Tensor:  # [S], [S] -> [B, S, M]
         """How much each patch would add to the squared debt of these cells."""
-        growth = torch.baddbmm(self.squares, 2 * self._debt(rows, columns), self.overuse.mT)
+        # Each cell also leans towards a random patch. Without that, like patches line up along the diagonals.
+        whim = random_bits(self.seeds[:, None], rows * self.columns + columns) % self.overuse.shape[1]
+        debt = self._debt(rows, columns) - self._overuse_of(whim[..., None])
+        growth = torch.baddbmm(self.squares, 2 * debt, self.overuse.mT)
         return growth.mul_(WEIGHT / UNIT**2)
 
     def spend(self, rows: Tensor, columns: Tensor, patches: Tensor) -> None:  # [S], [S], [B, S, 1] into the bank
-        taken = self.overuse.gather(1, patches.expand(-1, -1, self.overuse.shape[2]))
-        debt = (self._debt(rows, columns) + taken).clamp_(-MOST_DEBT, MOST_DEBT)
+        debt = (self._debt(rows, columns) + self._overuse_of(patches)).clamp_(-MOST_DEBT, MOST_DEBT)
         halves = 1 + (rows == self.rows - 1).int() - (columns == self.columns - 1).int()  # none leaves by the border
         rightward = (debt * (halves[:, None] / 2)).round_()
         self.debts[:, rows], self.debts[:, self.rows + columns] = rightward, debt - rightward
+
+    def _overuse_of(self, patches: Tensor) -> Tensor:  # [B, S, 1] -> [B, S, bins]
+        return self.overuse.gather(1, patches.expand(-1, -1, self.overuse.shape[2]))
 
     def _debt(self, rows: Tensor, columns: Tensor) -> Tensor:  # -> [B, S, bins]
         return self.debts[:, rows] + self.debts[:, self.rows + columns]
