@@ -25,9 +25,11 @@ class SourceMap(NamedTuple):
 
 
 def write_source_map(source_map: SourceMap, path: Path) -> None:
-    rows, columns, sample_size = source_map
-    with atomic_write(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, format=MAP_FORMAT, sample_size=sample_size, rows=rows, columns=columns)
+    # `np.savez_compressed` writes the same, but its compression level is fixed and several times slower.
+    with atomic_write(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, value in {"format": MAP_FORMAT, **source_map._asdict()}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.save(entry, value)
 
 
 def read_source_map(path: Path, require: Callable[[int], None]) -> SourceMap:

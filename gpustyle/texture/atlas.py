@@ -32,10 +32,13 @@ class Atlas:
 
     def index(self, texture: Tensor, positions: Tensor) -> Tensor:  # int32 [S], [S, ...] -> [S, ...]
         _, height, width = self.padded.shape
-        start = texture * (height * width if len(self.padded) > 1 else 0) + self.margin * (width + 1)
-        rows = (positions >> (16 + self.level)).clamp_(-1, self.height)
-        columns = (positions.short() >> self.level).clamp_(-1, self.width)
-        return torch.add(columns, rows, alpha=width).add_(start.view(-1, *[1] * (positions.dim() - 1)))
+        rows, columns = positions >> (16 + self.level), positions.short()
+        if self.level:
+            columns >>= self.level
+        index = torch.add(columns.clamp_(-1, self.width), rows.clamp_(-1, self.height), alpha=width)
+        if len(self.padded) > 1:  # otherwise every texture shares the one table
+            index.add_(texture.view(-1, *[1] * (positions.dim() - 1)), alpha=height * width)
+        return index.add_(self.margin * (width + 1))
 
     def at(self, texture: Tensor, positions: Tensor) -> Tensor:  # [S], [S, ...] -> [S, ...]
         return take(self.padded.view(-1), self.index(texture, positions))

@@ -22,7 +22,7 @@ def unpack(colours: Tensor) -> Tensor:  # int32 [...] -> float [..., 4]
 
 def unpack_planes(colours: Tensor) -> Tensor:  # int32 [..., P] -> float [..., 3, P]
     """Slower than `unpack`, but then sums over either the channels or the points are fast."""
-    return torch.stack([colours << shift for shift in (24, 16, 8)], -2).bitwise_right_shift_(24).float()
+    return colours[..., None].view(torch.int8).mT[..., :3, :].to(torch.float32, memory_format=torch.contiguous_format)
 
 
 def squared_lengths(colours: Tensor) -> Tensor:  # [..., 4] -> [...], overwriting its input

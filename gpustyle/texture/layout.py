@@ -29,6 +29,7 @@ CHANCE = 0.1  # patches whose mismatches are within this share of each other are
 FAINT = 10  # a squared difference too small to see, so that a perfect match is not infinitely good
 TRUST = 3  # how much more the picture around a hole counts than a neighbouring patch
 BAN = 0.4  # of a cell: a patch this near to continuing its neighbour would end in pasting the sample whole
+_DICE = 32749  # a prime
 
 
 class Axis(NamedTuple):
@@ -96,14 +97,18 @@ class Layout:
         inside = position(down.points[:, None], across.points).flatten()[zones[4]]
         zones[4] = True
         zones = zones[: 5 if canvas.hole is not None else 4 if canvas.cyclic else 2]
-        self.points, self.zones = points[zones.any(0)].to(device), zones[:, zones.any(0)].to(device)  # [P], [Z, P]
+        weights = zones * torch.tensor([1.0, 1, 1, 1, TRUST])[: len(zones), None]
+        self.points, self.zones = points[zones.any(0)].to(device), weights[:, zones.any(0)].to(device)  # [P], [Z, P]
 
         fits = blocks_within(searched, down.side, across.side)
         self.fits = Atlas(fits[None], 0, False)
         places = int(fits.count_nonzero())
         size = min(BANK, 16 * (down.side + 1) * (across.side + 1), places)  # small cells are many, and easy to match
         self.bank = spread_over(fits, size, batch.streams(0))  # [B, M]
-        self.nearest, self.seeds = min(nearest, size), batch.streams(1)
+        self.nearest = min(nearest, size)
+        self.dice = uniform(
+            batch.streams(1)[:, None], torch.arange(_DICE, device=device)
+        )  # fewer launches than hashing
         self.search_level = min(max(min(cell) // POINTS, 1).bit_length() - 1, level)
         self.entries, self.scales = self._describe(self.bank, self.search_level)  # [B, M, 5 P], [B, M]
         self.slides = slides(device)[: 1 if size == places or not self.search_level else None]
@@ -151,7 +156,9 @@ class Layout:
         colour = (down[:, None] + across) % 3
         while left.any():
             rim = left if left.all() else left & dilate(~left, 1)
-            yield from ((rim & (colour == i)).nonzero().to(free.device).unbind(1) for i in range(3))
+            for shade in range(3):
+                row, column = (rim & (colour == shade)).nonzero().to(free.device).T
+                yield row, column
             left = left & ~rim
 
     def _settle(self, rows: Tensor, columns: Tensor) -> None:  # [S], [S]
@@ -167,7 +174,7 @@ class Layout:
 
         level = max(self.search_level - 1, 0)
         patches, mismatch = self._slide(patches, proposals, level)
-        dice = uniform(self.seeds[:, None, None], linked[:, 4:] * BANK + kept)
+        dice = self.dice.gather(1, kept.add(linked[:, 4:], alpha=BANK).flatten(1) % _DICE).view_as(kept)
         winner = mismatch.log_().add_(handicap.gather(2, kept)).add_(dice, alpha=CHANCE).argmin(2, keepdim=True)
         patch = patches.gather(2, winner)
         for finer in reversed(range(level)):
@@ -190,18 +197,14 @@ class Layout:
         packed = self.pyramid[level].at(self.textures, patches[..., None] + self.points)
         colours, known = unpack_planes(packed), (packed != OUTSIDE).float()[..., None, :]
         terms = torch.cat([colours, colours.square().sum(-2, keepdim=True), known], -2)
-        return terms.flatten(-2), (len(self.points) / known.sum((-2, -1)).clamp_min(1)).square()
+        return terms.flatten(-2), (known.sum((-2, -1)).clamp_min_(1) / len(self.points)).pow_(-2)
 
     def _query(self, proposals: Tensor, level: int) -> Tensor:  # [B, S, Z] -> [B, S, 5 P]
         """The contacts' terms: the product with a description is the squared distance where both are known."""
         shown = self.pyramid[level].at(self.textures, proposals[..., None] + self.points)  # [B, S, Z, P]
-        known = ((shown != OUTSIDE) & self.zones)[..., None, :]
-        colours = unpack_planes(shown) * known
-        squares = colours.square().sum(-2, keepdim=True) + FAINT * known
-        terms = torch.cat([-2 * colours, known.float(), squares], -2)
-        if len(self.zones) == 5:
-            terms[:, :, 4] *= TRUST
-        return terms.sum(2).flatten(2)
+        colours, weights = unpack_planes(shown), ((shown != OUTSIDE) * self.zones)[..., None, :]
+        squares = colours.square().sum(-2, keepdim=True).add_(FAINT)
+        return torch.cat([colours.mul_(-2), torch.ones_like(squares), squares], -2).mul_(weights).sum(2).flatten(2)
 
     def _continues(self, proposals: Tensor) -> Tensor:  # [B, S, Z] -> bool [B, S, M]
         """The patches that carry on, or nearly, from the cell above or the one to the left."""

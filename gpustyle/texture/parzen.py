@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
-from gpustyle.texture.atlas import UNKNOWN, Atlas, take
+from gpustyle.texture.atlas import Atlas, take
 from gpustyle.texture.regions import spread_over
 
 LOG_UNIT = 1024  # scores count this many to a nat
@@ -89,9 +89,9 @@ class AutoModel:
 
         # The counted pixels of all samples, and one more that stands for none.
         textures = torch.arange(count, dtype=torch.int32, device=device)
-        positions = (_spread(usable, self.pixels) << level).expand(count, -1)
-        index = self.colours.index(textures, positions).flatten()
-        self.positions = torch.cat([positions.flatten(), index.new_full((1,), UNKNOWN)])  # [B * N + 1]
+        self.positions = _spread(usable, self.pixels)[0] << level  # [N]
+        index = self.colours.index(textures, self.positions.expand(count, -1)).flatten()
+        self.index = torch.cat([index, index.new_full((1,), -1)])  # [B * N + 1]
         self.windows = index.new_full((len(index) + 1, len(offsets)), NO_COLOUR)  # [B * N + 1, D]
         for part in chunks(len(index), len(offsets), device):
             self.windows[part] = self.colours.around(index[part], offsets)
@@ -112,7 +112,7 @@ class AutoModel:
         index = self.colours.index(texture, candidates)
         members = take(self.members, take(self.boxes.padded.view(-1), index))  # [S, C, M]
         nobody = len(self.windows) - 1
-        members.masked_fill_(take(self.positions, members) == candidates[..., None], nobody)
+        members.masked_fill_(take(self.index, members) == index[..., None], nobody)
         wanted = (self.colours.at(texture, neighbours) & (NO_COLOUR - 1))[:, None, None]
         half_width = take(self.half_width, texture % len(self.half_width))[:, None, None, None]
         matches = count_in_box(take(self.windows, members), wanted, half_width, 2)

@@ -10,7 +10,7 @@ from gpustyle.texture.lattice import Lattice, Sites, neighbourhood, with_centre
 RADIUS = 2
 DISC = neighbourhood(RADIUS**2 + 1, square=False)
 PLAIN = 7  # a blend that differs from a pixel by less than this hardly moves it
-CONTRAST = 0.35  # an even blend of two sides is flatter than either, and gets this much back
+CONTRAST = 0.3  # an even blend of two sides is flatter than either, and gets this much back
 
 
 def move_seams(lattice: Lattice, colours: Atlas, fits: Atlas) -> None:
@@ -52,7 +52,8 @@ def feather_seams(lattice: Lattice, colours: Atlas, tones: Atlas, reach: int) ->
         sides = unpack(packed)  # [S, 1 + D, 4]
         own, blend = sides[:, 0], sides.sum(1) / len(offsets)
         share = (packed != packed[:, :1]).sum(1, keepdim=True) / len(offsets)
-        pull = blend - own + 4 * CONTRAST * share * (1 - share) * (blend - unpack(tones.at(texture, source)))
+        pivot = unpack(tones.at(texture, source)) / 2  # midway between the local tone and the sample's mean, which is 0
+        pull = blend - own + 4 * CONTRAST * share * (1 - share) * (blend - pivot)
         wanted = own + pull * (pull.square().sum(1, keepdim=True) / (3 * PLAIN**2)).clamp_max(1)
         options = colours.around(colours.index(texture, source), nudges)
         errors = squared_lengths(unpack(options).sub_(wanted.round_()[:, None])).int()

@@ -8,7 +8,7 @@ from torch import Tensor
 from gpustyle.ops.noise import random_bits
 from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
-from gpustyle.texture.atlas import ROW, take
+from gpustyle.texture.atlas import Atlas, take
 from gpustyle.texture.lattice import Canvas, Lattice, Sites, neighbourhood, with_centre
 from gpustyle.texture.parzen import MOST_PIXELS, NO_COLOUR, AutoModel, distance, half_widths, neighbour_count, quantise
 from gpustyle.texture.sample import Batch
@@ -22,7 +22,7 @@ def bytes_needed(sample_pixels: int, output_pixels: int, settings: TextureSettin
     """For one texture, apart from the scratch of a sweep."""
     windows = 4 * len(neighbourhood(settings.order, settings.square)) * min(sample_pixels, MOST_PIXELS)
     boxes = 12 * settings.box_members * min(sample_pixels, 2**21)
-    return 64 * sample_pixels + windows + boxes + 6 * output_pixels
+    return 64 * sample_pixels + windows + boxes + (10 if settings.cyclic else 6) * output_pixels
 
 
 def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
@@ -32,7 +32,7 @@ def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Prog
     neighbours = neighbourhood(settings.order, settings.square)
     offsets, radius = with_centre(neighbours, device), max(neighbours)[0]
     elements = settings.candidates * settings.box_members * len(neighbours) // 2 + 64
-    top = len(sizes) - 1
+    top, allowed = len(sizes) - 1, Atlas(batch.usable[None], 0, False)
     lattice = Lattice(canvas, top, radius, len(batch.seeds), device)
     for level in range(top, -1, -1):
         step = 1 << level
@@ -48,9 +48,13 @@ def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Prog
         sample, usable = colours[:, ::step, ::step], batch.usable[::step, ::step]
         model = AutoModel(sample, usable, level, offsets[1:], radius, widths[level], settings.box_members)
         for sweep in range(settings.iterations):
-            choose = functools.partial(_choose, model, settings.candidates, batch.streams(level, sweep), level == top)
+            seeds = batch.streams(level, sweep)
+            choose = functools.partial(_choose, model, allowed, settings.candidates, seeds, level == top)
             lattice.sweep(choose, offsets, radius + 1, elements, seams_within=radius if sweep else None)
             progress("solving", (1 + 3 * (sweep + 1) / settings.iterations) / 4 ** (level + 1))
+    if canvas.cyclic and canvas.hole is None:
+        # Cuts gather on the lines of the coarsest grid. A torus has no origin, so keep the border off those lines.
+        return lattice.sources.roll(((1 << top) // 3,) * 2, (1, 2))
     return lattice.sources
 
 
@@ -65,21 +69,27 @@ def level_sizes(usable: Tensor, most: int) -> list[int]:  # bool [H, W]
     return sizes
 
 
-def _choose(model: AutoModel, keep: int, seeds: Tensor, first: bool, sites: Sites) -> Tensor:  # seeds [B] -> [S]
+def _choose(
+    model: AutoModel,
+    usable: Atlas,  # at full resolution: across the join of a torus, a proposal may fall between a level's pixels
+    keep: int,
+    seeds: Tensor,  # [B]
+    first: bool,  # whether this is the coarsest level
+    sites: Sites,
+) -> Tensor:  # -> [S]
     """Iterated conditional modes: of the `keep` usable positions proposed most often, the one that scores best."""
     texture, near = sites.texture, sites.around[:, : PROPOSERS + 1]
-    # Across the join of a torus, a proposal may fall between the pixels of this level.
-    proposals = sites.proposals & ~(((1 << model.colours.level) - 1) * (ROW + 1))
+    proposals = sites.proposals
     pool = proposals[:, : PROPOSERS + 1]
     roll = random_bits(take(seeds, texture), sites.place.long())
     turn = (torch.arange(pool.shape[1], device=roll.device) + roll[:, None]) % pool.shape[1]  # settles ties
     rank = (pool[:, :, None] == proposals[:, None]).sum(2) * pool.shape[1] + turn
-    rank.masked_fill_(model.boxes.at(texture, pool) == 0, -1)
+    rank.masked_fill_(~(usable.at(texture, pool) & (model.boxes.at(texture, pool) > 0)), -1)
 
     if first:
         fallback = _fresh_start(model, sites, roll)
     else:  # repeating a neighbour leaves no speck
-        beside = torch.where(model.boxes.at(texture, near) > 0, near, -1).amax(1, keepdim=True)
+        beside = torch.where(usable.at(texture, near), near, -1).amax(1, keepdim=True)
         fallback = torch.where(beside >= 0, beside, take(model.positions, roll % model.pixels)[:, None])
     kept: list[Tensor] = []
     for _ in range(keep):

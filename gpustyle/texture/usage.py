@@ -43,9 +43,10 @@ class Usage:
 
     def excess(self, rows: Tensor, columns: Tensor) -> Tensor:  # [S], [S] -> [B, S, M]
         """How much each patch would add to the squared debt of these cells."""
-        # Each cell also leans towards a random patch. Without that, like patches line up along the diagonals.
+        # Each cell also leans towards a random patch, or like patches would line up along the diagonals.
         whim = random_bits(self.seeds[:, None], rows * self.columns + columns) % self.overuse.shape[1]
-        debt = self._debt(rows, columns) - self._overuse_of(whim[..., None])
+        repayable = (rows < self.rows - 1) & (columns < self.columns - 1)
+        debt = self._debt(rows, columns) - self._overuse_of(whim[..., None]) * repayable[:, None]
         growth = torch.baddbmm(self.squares, 2 * debt, self.overuse.mT)
         return growth.mul_(WEIGHT / UNIT**2)
 
