@@ -7,6 +7,7 @@ from pathlib import Path
 from gpustyle.cli.cluster_flags import add_cluster_flags
 from gpustyle.cli.flags import add_config, add_settings, given_settings
 from gpustyle.cli.terminal import progress_bar, say
+from gpustyle.errors import GpustyleError
 from gpustyle.settings.painterly import PainterlySettings
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -47,22 +48,30 @@ def _run(arguments: argparse.Namespace) -> None:
 
     from gpustyle.cluster import window_mapper
     from gpustyle.devices import describe_device
-    from gpustyle.images.destination import check_destination, check_writable
+    from gpustyle.images.destination import check_destination
+    from gpustyle.images.formats import format_of
     from gpustyle.images.picture import open_picture
-    from gpustyle.painterly.job import Layout
+    from gpustyle.painterly.layout import Layout
     from gpustyle.painterly.painter import Painter
 
     photo, painter = open_picture(arguments.photo, "photo"), Painter(arguments.paintings, **values)
-    inputs = [arguments.photo, *arguments.paintings, settings.mask, settings.detail_mask, settings.painting_mask]
+    masks = [settings.mask, settings.detail_mask, settings.painting_mask]
+    inputs = [arguments.photo, *arguments.paintings, *masks, arguments.config]
     height, width = Layout(photo, settings).output
-    check_destination(arguments.output, inputs, (height, width))
+    output = check_destination(arguments.output, inputs, (height, width))
+    painter.check(photo, format_of(output).encoder_bytes(height, width, 3 + photo.has_alpha, settings.bit_depth))
     if arguments.explain:
-        check_writable(arguments.explain / "edges.png", inputs)
+        from gpustyle.painterly.explain import figure_paths
+
+        if output.resolve() in map(Path.resolve, figure_paths(arguments.explain, settings.levels, inputs).values()):
+            raise GpustyleError(f"cannot write {output}: --explain writes a figure of that name")
 
     with window_mapper(arguments.workers, arguments.scheduler, settings.device) as map_windows, progress_bar() as bar:
         result = painter(photo, bar)
-        result.save(arguments.output, bar, map_windows)
+        result.save(output, bar, map_windows)
         if arguments.explain:
             result.explain(arguments.explain)
     seconds = time.perf_counter() - started
-    say(f"{arguments.output}: {width} x {height}, painted on {describe_device(result.device)} in {seconds:.1f} s")
+    say(f"{output}: {width} x {height}, painted on {describe_device(result.device)} in {seconds:.1f} s")
+    if result.ideal_scan_side:
+        say(f"gpustyle: note: at this size, a scan of the painting {result.ideal_scan_side} px long would be crisper")

@@ -16,7 +16,8 @@ from gpustyle.images import mask
 from gpustyle.images.array_pixels import ArrayPixels
 from gpustyle.images.file_pixels import FilePixels
 from gpustyle.images.paths import user_path
-from gpustyle.images.resample import resample, taps
+from gpustyle.ops.colour import luma_of
+from gpustyle.ops.resample import resample, taps
 from gpustyle.ops.window import Window
 
 if TYPE_CHECKING:
@@ -71,6 +72,12 @@ class Picture:
         else:
             image = self._read(lambda pixels: pixels, device, size, window)
         return torch.cat([image[:1], image[:1], image]) if self.is_grey and not self.raw else image
+
+    def read_luma(self, device: torch.device, size: Size | None = None) -> Tensor:
+        """[1, h, w], with no regard to alpha. It takes a third of the time and memory of reading the colours."""
+        return self._read(
+            lambda pixels: pixels[..., :1] if self.is_grey else luma_of(pixels[..., :3]), device, size, None
+        )
 
     def read_alpha(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
         """[h, w]: 1 where the picture is opaque."""

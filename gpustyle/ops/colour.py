@@ -18,8 +18,8 @@ def to_ycc(rgb: Tensor) -> Tensor:  # [3, H, W]
     return (_matrices(rgb.device)[0] @ rgb.flatten(1)).view(rgb.shape)
 
 
-def to_luma(rgb: Tensor) -> Tensor:  # [3, H, W] -> [1, H, W]
-    return (_matrices(rgb.device)[0][:1] @ rgb.flatten(1)).view(1, *rgb.shape[1:])
+def luma_of(rgb: Tensor) -> Tensor:  # [H, W, 3] -> [H, W, 1]
+    return rgb @ _matrices(rgb.device)[0][:1].T
 
 
 def to_rgb(ycc: Tensor) -> Tensor:  # [3, H, W]

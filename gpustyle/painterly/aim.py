@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.noise import smooth_noise, stream, uniform
-from gpustyle.ops.orientation import axes_across, doubled_gradient, spread_out
+from gpustyle.ops.orientation import doubled_gradient, spread_out
 from gpustyle.ops.sampling import Pyramid, blur
 from gpustyle.painterly.brushes import octaves_skipped
 from gpustyle.painterly.canvas import Canvas
@@ -37,11 +37,12 @@ class Aim:
             aim[:1] += (noise + 2.5 * blur(noise)) * (1.7 * brush.whim * shelf.variation)
         return Pyramid(aim, self._target.extent)
 
-    def axes(self, blocks: Blocks) -> Tensor | None:  # [N, 2, 2]: across the strokes, and along them
+    def flow(self, blocks: Blocks) -> Tensor | None:  # [N, 2]
+        """The photo's doubled gradient at each block, or None if patches do not turn."""
         if not self._settings.turn:
             return None
         near, far = self._flow
-        return axes_across(near.at(blocks.centres, blocks.level.flow_width) + far.at(blocks.centres))
+        return near.at(blocks.centres, blocks.level.flow_width) + far.at(blocks.centres)
 
     @functools.cached_property
     def _flow(self) -> tuple[Pyramid, Pyramid]:

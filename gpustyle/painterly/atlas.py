@@ -7,15 +7,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.images.picture import ImageLike, Picture, open_picture
-from gpustyle.ops.colour import to_luma, to_ycc
+from gpustyle.images.picture import Picture
+from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.sampling import Pyramid
 from gpustyle.ops.window import Window
-from gpustyle.painterly.masks import check_fits
+from gpustyle.painterly.brushes import canvas_zoom
+from gpustyle.painterly.masks import open_masks
 from gpustyle.painterly.palette import SWATCHES, swatches
 from gpustyle.settings.painterly import PainterlySettings
 
-MAGNIFICATION = 1.3  # at stroke size 1, a painting is this much wider than a canvas of its shape
+MAGNIFICATION = 1.5  # at stroke size 1, a painting is up to this much wider than a canvas of its shape
+SMALL_SCAN = 570  # a scan of fewer pixels than a square of this side is not magnified, as it would only blur
 MOST_PIXELS = 12_000_000  # of one painting
 FRAME = 0.025  # the share of the short side that may show a frame or bare canvas
 SIGNATURE = (0.09, 0.2)  # the height and width of the lower corners, where painters sign
@@ -29,17 +31,21 @@ class Atlas:
         in_colour = settings.match == "tone"
         image = torch.zeros(3 if in_colour else 1, *extent, device=device)
         self.usable = torch.zeros(extent, dtype=torch.bool, device=device)
-        self.is_masked = settings.painting_mask is not None or any(painting.has_alpha for painting in paintings)
-        colours = []
-        for number, (painting, place) in enumerate(zip(paintings, self.places, strict=True)):
+        masks = open_masks(paintings[0], settings, "painting_mask")  # of the first painting
+        self.is_masked, colours = False, []
+        for painting, place in zip(paintings, self.places, strict=True):
             pixels = painting.read(device, (place.height, place.width))
-            usable = _usable(painting, pixels, settings.painting_mask if number == 0 else None, in_colour)
+            usable = _usable(pixels, masks.pop("painting_mask", None))
+            is_masked = not usable.all()
+            if in_colour and not is_masked:  # whoever masks a painting has chosen already
+                _leave_out_frame(usable)
             colours.append(swatches(pixels[:3], usable, -(-SWATCHES // len(paintings))))
-            pixels = to_ycc(pixels[:3]) if in_colour else to_luma(pixels[:3]).clamp_(min=FAINT)
-            if self.is_masked:  # so that no blur carries barred colours into the rest
+            pixels = to_ycc(pixels[:3]) if in_colour else to_ycc(pixels[:3])[:1].clamp_(min=FAINT)
+            if is_masked:  # so that no blur carries barred colours into the rest
                 pixels = torch.where(usable, pixels, colours[-1].mean(0)[: len(pixels), None, None])
             place.crop(image).copy_(pixels)
             place.crop(self.usable).copy_(usable)
+            self.is_masked |= is_masked
         self.swatches = torch.cat(colours)  # [about SWATCHES, 3]
         self.pyramid = Pyramid(image)
         barred = (~self.usable).cumsum(1, dtype=torch.int32).cumsum(0, dtype=torch.int32)
@@ -61,8 +67,9 @@ def lay_out(paintings: Sequence[Picture], settings: PainterlySettings) -> list[W
     places, top = [], 0
     for painting in paintings:
         area = painting.height * painting.width
-        wanted = (MAGNIFICATION * settings.resolution) ** 2 if settings.resolution else area
-        scale = math.sqrt(min(wanted * settings.stroke_size**2, MOST_PIXELS) / area)
+        magnification = min(max(math.sqrt(area) / SMALL_SCAN, 1), MAGNIFICATION)
+        wanted = (magnification * settings.resolution) ** 2 if settings.resolution else area
+        scale = math.sqrt(min(wanted * (settings.stroke_size / canvas_zoom(settings)) ** 2, MOST_PIXELS) / area)
         # A painting too small or thin to hold a block is stretched until it does.
         height, width = (max(round(side * scale), least) for side in (painting.height, painting.width))
         height, width = min(height, 16 * width), min(width, 16 * height)
@@ -71,16 +78,14 @@ def lay_out(paintings: Sequence[Picture], settings: PainterlySettings) -> list[W
     return places
 
 
-def _usable(painting: Picture, pixels: Tensor, mask: "ImageLike | None", avoid_frame: bool) -> Tensor:  # -> bool [H, W]
-    height, width = pixels.shape[1:]
-    usable = pixels[3] > 0.99 if painting.has_alpha else torch.ones_like(pixels[0], dtype=torch.bool)
-    if mask is not None:
-        picture = open_picture(mask, "painting_mask")
-        check_fits(picture, painting)
-        return usable & (picture.read_mask(pixels.device, (height, width)) > 0.5)
-    if avoid_frame and bool(usable.all()):  # whoever cut a part out has already chosen
-        rim = round(FRAME * min(height, width))
-        usable[:rim] = usable[height - rim :] = usable[:, :rim] = usable[:, width - rim :] = False
-        low, side = height - round(SIGNATURE[0] * height), round(SIGNATURE[1] * width)
-        usable[low:, :side] = usable[low:, width - side :] = False
-    return usable
+def _usable(pixels: Tensor, mask: Picture | None) -> Tensor:  # [3 or 4, H, W] -> bool [H, W]
+    usable = pixels[3] > pixels[3].amax() / 2 if len(pixels) == 4 else torch.ones_like(pixels[0], dtype=torch.bool)
+    return usable & (mask.read_mask(pixels.device, (pixels.shape[1], pixels.shape[2])) > 0.5) if mask else usable
+
+
+def _leave_out_frame(usable: Tensor) -> None:  # bool [H, W]
+    height, width = usable.shape
+    rim = round(FRAME * min(height, width))
+    usable[:rim] = usable[height - rim :] = usable[:, :rim] = usable[:, width - rim :] = False
+    low, side = height - round(SIGNATURE[0] * height), round(SIGNATURE[1] * width)
+    usable[low:, :side] = usable[low:, width - side :] = False

@@ -55,7 +55,8 @@ class Finder:
         """The few large blocks search in batches, and each batch wears out the places that it takes."""
         level, settings = blocks.level, self._settings
         order = random_bits(stream(settings.seed, level.number, 1), blocks.keys).argsort(stable=True)
-        places, penalties, found = shelf.placements[:, 2].T.contiguous(), shelf.penalties, []
+        places, penalties = shelf.placements[:, 2].T.contiguous(), shelf.penalties
+        found: list[Tensor] = []
         for batch in queries[order].chunk(TURNS):
             if found:
                 apart = (places[:, found[-1][:, 0], None] - places[:, None]).square_().sum(0)

@@ -7,26 +7,29 @@ import torch
 from torch import Tensor
 
 from gpustyle.images.picture import Size
-from gpustyle.images.resample import mix, taps
 from gpustyle.ops.colour import to_rgb
 from gpustyle.ops.noise import stream, uniform
+from gpustyle.ops.resample import b_spline, catmull_rom, mix, taps
 from gpustyle.ops.sampling import blur
 from gpustyle.ops.window import Window
 from gpustyle.painterly.job import Plan
 from gpustyle.painterly.surface import Surface, without_pixel_grid
 
-STEEPNESS, STEP, RAMP = 2.0, 0.8, 0.4  # an enlarged edge loses RAMP of its own slope, and gains a tanh STEP
-GRAIN, LEAST_GRAIN = 0.9, 0.008  # in proportion to the local contrast, and everywhere
+STEEPNESS, STEP, RAMP = 2.4, 0.9, 0.55  # an enlarged edge loses RAMP of its own slope, and gains a tanh STEP
+SPLINE_SHARPENING = 2.2  # makes up for the softness of that kernel
+GRAIN, LEAST_GRAIN = 1.3, 0.012  # in proportion to the local contrast, and everywhere
 FRAY, FRAY_TILE = 0.55, 509  # how far joins stray from the plan's pixel grid, and the period of that noise
 
 
 class Enlargement:
     def __init__(self, plan: Plan, size: Size, surface: Surface | None) -> None:
         self._size, self._surface, self._owner = size, surface, plan.canvas.owner
+        enlarges = surface is not None and size[0] >= self._owner.shape[0]
+        self._kernel = b_spline if enlarges else catmull_rom
         if surface is None:
             self._planes = to_rgb(plan.image)
             return
-        smooth = without_pixel_grid(plan.image)
+        smooth = without_pixel_grid(plan.image, SPLINE_SHARPENING if enlarges else 1)
         relief = smooth[:1] - blur(smooth[:1], 3)
         self._planes = torch.cat([to_rgb(smooth), relief, blur(relief.abs(), 2) + 0.004])
         self._strokes = torch.cat([plan.canvas.transforms.flatten(1), plan.canvas.gains[:, None]], 1).T.contiguous()
@@ -49,8 +52,8 @@ class Enlargement:
 
     def _resampled(self, window: Window) -> Tensor:  # -> [planes, h, w]
         (height, width), device = self._owner.shape, self._owner.device
-        rows = taps(height, self._size[0], window.top, window.height, device)
-        columns = taps(width, self._size[1], window.left, window.width, device)
+        rows = taps(height, self._size[0], window.top, window.height, device, self._kernel)
+        columns = taps(width, self._size[1], window.left, window.width, device, self._kernel)
         source = Window(rows.start, columns.start, rows.length, columns.length).crop(self._planes)
         return mix(mix(source.permute(2, 1, 0), columns).permute(1, 2, 0), rows).transpose(0, 1)
 

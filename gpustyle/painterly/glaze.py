@@ -8,24 +8,25 @@ from gpustyle.painterly.brushes import octaves_skipped
 from gpustyle.painterly.subject import Subject
 from gpustyle.settings.painterly import PainterlySettings
 
-STRENGTHS = {4: 0.9, 3: 0.85, 2: 0.5, 1: 0.1}  # by octave; strokes live in the last two
+# For luma and chroma, by octave. Strokes and dabs of colour live in the last two.
+STRENGTHS = {4: (1.0, 0.7), 3: (0.95, 0.38), 2: (0.5, 0.1), 1: (0.1, 0.0)}
 BROADEST = 0.7  # the strength above those octaves
-RESTRAINT = 0.2  # more leaves more of the strokes where the photo is faint
+RESTRAINT = 0.12  # more leaves more of the strokes where the photo is faint
 
 
 def glaze(canvas: Pyramid, subject: Subject, settings: PainterlySettings) -> Tensor:  # -> YCbCr [3, H, W]
     if settings.match == "pattern":
         return torch.cat([canvas.image, subject.colours[1:]])
-    target, skipped = subject.target, octaves_skipped(settings)
-    missing, photo = (
-        Pyramid(target.octave(1 - skipped) - canvas.octave(1 - skipped)),
-        Pyramid(target.octave(1 - skipped)[:1]),
-    )
+    target, finest = subject.target, 1 - octaves_skipped(settings)
+    missing, photo = Pyramid(target.octave(finest) - canvas.octave(finest)), Pyramid(target.octave(finest)[:1])
+    restraint = RESTRAINT * torch.exp2(2 - 4 * subject.detail.image)
     coat = BROADEST * missing.octave(max(STRENGTHS))
-    for octave, strength in STRENGTHS.items():
+    for octave, (luma, chroma) in STRENGTHS.items():
         band = missing.band(octave - 1)
         # As in a Wiener filter: correct only where the photo has shapes to set against the strokes.
         shapes, strokes = blur(torch.cat([photo.band(octave - 1), band[:1]]).square_(), 3)
-        restraint = RESTRAINT * torch.exp2(4 * (0.5 - resize(subject.detail.image, band.shape[1:])))
-        coat = resize(coat, band.shape[1:]).addcmul_(band, strength * shapes / (shapes + restraint * strokes + 1e-6))
+        band *= shapes / (shapes + 1e-6).addcmul(resize(restraint, band.shape[1:]), strokes)
+        coat = resize(coat, band.shape[1:])
+        coat[:1].add_(band[:1], alpha=luma)
+        coat[1:].add_(band[1:], alpha=chroma)
     return resize(coat, target.extent).add_(canvas.image).add_(subject.colours).sub_(target.image)

@@ -85,6 +85,10 @@ class Blocks:
         return self.corners + self.level.size / 2
 
     @functools.cached_property
+    def is_even(self) -> Tensor:  # bool [N]
+        return (self.cells // self.shape[1] + self.cells % self.shape[1]) % 2 == 0
+
+    @functools.cached_property
     def neighbours(self) -> Tensor:  # [4, N]
         """The block to the right, below, left and above; the block itself where there is none."""
         rows, columns = self.shape

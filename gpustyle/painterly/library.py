@@ -40,7 +40,7 @@ class Shelf:
 
 class Library:
     def __init__(self, paintings: Sequence[Picture], settings: PainterlySettings, device: torch.device) -> None:
-        self.atlas, self._settings = Atlas(paintings, settings, device), settings
+        self.atlas, self.settings = Atlas(paintings, settings, device), settings
         self._usable_area = int(self.atlas.usable.count_nonzero())
         self._surface: Surface | None = None
         # Where a mask leaves no room for the largest patches, painting starts at a finer level.
@@ -55,7 +55,7 @@ class Library:
 
     @functools.cached_property
     def brushwork(self) -> Brushwork:
-        return Brushwork(self.atlas.pyramid, self.atlas.usable, octaves_skipped(self._settings))
+        return Brushwork(self.atlas.pyramid, self.atlas.usable, octaves_skipped(self.settings))
 
     def surface(self, zoom: float) -> Surface:
         """For outputs `zoom` times the size of the solve. The last one is kept."""
@@ -65,7 +65,7 @@ class Library:
         return self._surface
 
     def _stock(self, level: Level) -> Shelf | None:
-        atlas, settings = self.atlas, self._settings
+        atlas, settings = self.atlas, self.settings
         step = max(math.ceil(math.sqrt(self._usable_area / settings.patches)), level.size // level.points // 2, 1)
         y, x = (
             torch.arange(0, max(side - level.size + 1, 0), step, device=atlas.device) for side in atlas.usable.shape

@@ -1,30 +1,44 @@
 """The Python interface to painting."""
 
-import dataclasses
+import math
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
+from gpustyle.images.formats import check_pixel_limit
 from gpustyle.images.picture import ImageLike, open_picture
 from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.footprint import require_memory
 from gpustyle.painterly.job import Job
 from gpustyle.painterly.lattice import Blocks
+from gpustyle.painterly.layout import Layout
 from gpustyle.painterly.library import Library
+from gpustyle.painterly.masks import open_masks
 from gpustyle.painterly.render import Painted
 from gpustyle.painterly.solve import Observer
 from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.result import Result
 from gpustyle.settings.painterly import PainterlySettings
 
+Paintings: TypeAlias = "ImageLike | Sequence[ImageLike]"
+MOST_PAINTINGS = 32
+
 
 class PainterlyResult(Result):
     rendering: Painted
+
+    @property
+    def ideal_scan_side(self) -> int | None:
+        """If the painting's scan had to be enlarged much, the long side of one that would not need it."""
+        enlargement = self.rendering.scan_enlargement
+        side = max(max(painting.height, painting.width) for painting in self.inputs[1:])
+        return math.ceil(side * enlargement / 100) * 100 if enlargement > 2.5 else None
 
     def explain(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Solve again, and write the paper's figures: edges, distance, blocks, each level's canvas, and energy."""
@@ -34,52 +48,53 @@ class PainterlyResult(Result):
 
 
 class Painter:
-    """Prepares one painting, or several as one style, and then paints any number of photos."""
+    """Paints any number of photos with one painting, or several as one style. The first call prepares the painting."""
 
-    def __init__(self, painting: "ImageLike | Sequence[ImageLike]", **settings: Any) -> None:
-        self.settings = PainterlySettings.resolve(**settings)
+    def __init__(self, painting: Paintings, **settings: Any) -> None:
+        self.settings, self._given = PainterlySettings.resolve(**settings), settings
         self.device = choose_device(self.settings.device)
-        sources = painting if isinstance(painting, list | tuple) else [painting]
-        if not sources:
-            raise GpustyleError("the list of paintings is empty")
+        sources: Sequence[Any] = painting if isinstance(painting, list | tuple) else [painting]
+        if not 1 <= len(sources) <= MOST_PAINTINGS:
+            raise GpustyleError(f"a style takes from 1 to {MOST_PAINTINGS} paintings, not {len(sources)}")
         self._paintings = [open_picture(source, "painting") for source in sources]
-        self._given = settings
-        self._prepared: tuple[PainterlySettings, Library] | None = None
+        self._library: Library | None = None
 
     def __call__(self, photo: ImageLike, progress: Progress = no_progress, **settings: Any) -> PainterlyResult:
         """Paint a photo. `settings` override the painter's own for this call."""
         resolved = PainterlySettings.resolve(**self._given | settings)
-        device, picture, timed = choose_device(resolved.device), open_picture(photo, "photo"), Stopwatch()
+        picture, timed = open_picture(photo, "photo"), Stopwatch()
+        self.check(picture, **settings)
+        progress("solving", 0.0)
         with torch.no_grad():
-            progress("solving", 0.0)
-            if not self._prepared or self._prepared[0].painting_key() != resolved.painting_key():
-                self._prepared = None
-                require_memory(picture, self._paintings, resolved, device)
+            if self._library is None:
                 with timed("prepare"):
-                    self._prepared = resolved, Library(self._paintings, resolved, device)
-            else:
-                require_memory(picture, [], resolved, device)
-            job = Job(picture, self._prepared[1], resolved, timed)
+                    self._library = Library(self._paintings, resolved, choose_device(resolved.device))
+            job = Job(picture, open_masks(picture, resolved, "mask", "detail_mask"), self._library, resolved, timed)
             rendering = Painted(job, _Reporter(progress, resolved.levels))
-            progress("solving", 1.0)
+        progress("solving", 1.0)
+        inputs = [picture, *self._paintings]
         return PainterlyResult(
-            rendering,
-            settings=resolved,
-            inputs=[picture, *self._paintings],
-            stopwatch=timed,
-            bit_depth=resolved.bit_depth,
-            dpi=picture.dpi,
+            rendering, settings=resolved, inputs=inputs, stopwatch=timed, bit_depth=resolved.bit_depth, dpi=picture.dpi
         )
+
+    def check(self, photo: ImageLike, saving_bytes: int = 0, **settings: Any) -> None:
+        """Refuse a photo that cannot be painted, or that leaves less than `saving_bytes` for an encoder."""
+        resolved, picture = PainterlySettings.resolve(**self._given | settings), open_picture(photo, "photo")
+        if self._library and self._library.settings.painting_key() != resolved.painting_key():
+            self._library = None
+        check_pixel_limit(*Layout(picture, resolved).output, "the output")
+        masks = open_masks(picture, resolved, "mask", "detail_mask").values()
+        require_memory(picture, list(masks), self._paintings, self._library is not None, saving_bytes, resolved)
 
 
 def stylize(
-    photo: ImageLike, painting: "ImageLike | Sequence[ImageLike]", progress: Progress = no_progress, **settings: Any
+    photo: ImageLike, painting: Paintings, progress: Progress = no_progress, **settings: Any
 ) -> PainterlyResult:
     """Repaint `photo` with the brushwork of `painting`. To paint many photos, use a `Painter`."""
     return Painter(painting, **settings)(photo, progress)
 
 
-@dataclasses.dataclass
+@dataclass
 class _Reporter(Observer):
     progress: Progress
     levels: int

@@ -10,7 +10,7 @@ from gpustyle.ops.sampling import Pyramid, blur, resize, sample
 SWATCHES = 512
 TONES, HUES, CHROMA_RANGE = 17, 13, 0.4  # the look-up table is TONES x HUES x HUES
 TONE_MATCH = 0.3  # how far the photo's tones go from a plain stretch to the painting's histogram
-TONE_MATCH_ON_PAPER = 0.95  # a drawing is mostly bare paper, and its copy must be too
+TONE_MATCH_ON_PAPER = 0.8  # a drawing is mostly bare paper, and its copy must be too
 CAST = 0.5  # the share of the painting's overall tint that the photo takes before its colours are paired
 SOFTNESS = 0.002  # the squared distance over which neighbouring swatches are mixed
 BALANCE = 0.8  # 0 gives each colour its nearest swatches; 1 uses all swatches equally

@@ -14,8 +14,11 @@ from gpustyle.painterly.lattice import Level
 
 CHROMA_COMPONENTS = 3
 HUE_WEIGHT = 0.8  # of the mean chroma in a match
-COLOUR_COST = 0.7  # in a fit, of the change of mean colour that a patch needs
-MEAN_CORRECTION = 0.88  # short of 1, neighbouring strokes differ a little, as mixed paint does
+BROKEN_COLOUR = 0.35  # of all other chroma: dabs of different hues side by side are what a painter wants
+VIVIDNESS = 1.15  # the gain of those differences, which mixing and enlarging dull
+STRAIN = 0.7  # in a fit, the cost of the change of mean colour that a patch needs
+CORRECTION = (0.88, 0.65, 0.65)  # of the mean; short of 1, neighbouring strokes differ a little, as mixed paint does
+SHADE = 0.35  # paint that is made darker loses contrast too, by this power of the ratio
 
 
 class PatternMatch:
@@ -23,6 +26,7 @@ class PatternMatch:
 
     def __init__(self, level: Level, components: int, device: torch.device) -> None:
         self._basis = _cosine_basis(level.points, device)[:, :components]
+        self.weights = torch.ones(1, 1, device=device)
 
     def describe(self, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> [N, D], [N]
         """The pattern's first cosine components, and the squared length of the rest."""
@@ -46,14 +50,16 @@ class ToneMatch:
 
     def __init__(self, level: Level, components: int, bareness: Tensor) -> None:
         self._contrast = level.brush.contrast
+        self.weights = bareness.new_tensor([1, BROKEN_COLOUR, BROKEN_COLOUR])[:, None]  # of each channel in a cost
+        self._correction = bareness.new_tensor(CORRECTION)[:, None]
         # Darkened paper is a smudge, so a drawing's patches must have the right tone already.
-        tone_weight = level.brush.tone_weight + 1.5 * bareness
-        self._mean_weights = F.pad(tone_weight[None], (0, 2), value=HUE_WEIGHT)
+        self._mean_weights = F.pad((level.brush.tone_weight + 1.5 * bareness)[None], (0, 2), value=HUE_WEIGHT)
         basis = _cosine_basis(level.points, bareness.device) / level.points
-        channels = [basis[:, :count].clone() for count in (components, CHROMA_COMPONENTS, CHROMA_COMPONENTS)]
-        for channel, weight in zip(channels, self._mean_weights, strict=True):
-            channel[:, 0] *= weight
-        self._basis = torch.block_diag(*channels)
+        counts = (components, CHROMA_COMPONENTS, CHROMA_COMPONENTS)
+        channels = zip(counts, self._mean_weights, self.weights, strict=True)
+        self._basis = torch.block_diag(
+            *(torch.cat([basis[:, :1] * mean, basis[:, 1:count] * rest], 1) for count, mean, rest in channels)
+        )
 
     def describe(self, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> [N, D], [N]
         """Cosine components, scaled so that a squared distance is a mean squared error. The rest is ignored."""
@@ -63,15 +69,14 @@ class ToneMatch:
         mean, wanted = patches.mean(-1, keepdim=True), blocks.mean(-1, keepdim=True)
         shape = patches[..., :1, :] - mean[..., :1, :]
         gain = (shape * blocks[..., :1, :]).sum(-1, keepdim=True) / (shape.square().sum(-1, keepdim=True) + 1e-4)
-        # Paint that is made darker loses contrast too, as it would in shade.
-        shade = ((wanted[..., :1, :] + 0.1) / (mean[..., :1, :] + 0.1)).clamp_(0.05, 1).sqrt_()
-        gain = F.pad(gain.clamp_(1, self._contrast), (0, 0, 0, 2), value=1) * shade
-        return gain, torch.lerp(mean, wanted, MEAN_CORRECTION) - gain * mean
+        shade = ((wanted[..., :1, :] + 0.1) / (mean[..., :1, :] + 0.1)).clamp_(0.05, 1) ** SHADE
+        gain = F.pad(gain.clamp_(1, self._contrast), (0, 0, 0, 2), value=VIVIDNESS) * shade
+        return gain, torch.lerp(mean, wanted, self._correction) - gain * mean
 
     def strain(self, patches: Tensor, blocks: Tensor) -> Tensor | float:  # -> [...]
         """The cost of the adjustment itself, on the scale of a squared difference over all points."""
         shift = (patches.mean(-1) - blocks.mean(-1)) * self._mean_weights
-        return shift.square_().sum(-1) * (COLOUR_COST * patches.shape[-1])
+        return shift.square_().sum(-1) * (STRAIN * patches.shape[-1])
 
 
 Match = PatternMatch | ToneMatch

@@ -1,4 +1,4 @@
-"""Which blocks each level paints."""
+"""The adaptive blocks of the paper: edges, the distance to them, and subdivision."""
 
 import math
 
@@ -10,9 +10,6 @@ from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.lattice import Blocks, Lattice, Level
 from gpustyle.painterly.subject import Subject
 from gpustyle.settings.painterly import PainterlySettings
-
-FAR_FROM_EDGES = 0.85  # there, an error counts for this much
-DETAIL_OCTAVES = 2.4  # from `detail` 0 to 1, the tolerance halves this many times
 
 
 class Edges:
@@ -46,27 +43,3 @@ class Subdivision:
         splits = distance < self._settings.split_distance * level.stride * eagerness
         self._split = blocks.where(splits)
         return blocks.where(~splits)
-
-
-class Layers:
-    """A painter's rule: cover everything, then go back with smaller brushes wherever the likeness is still poor."""
-
-    def __init__(self, subject: Subject, edges: Edges, settings: PainterlySettings) -> None:
-        self._subject, self._edges, self._settings = subject, edges, settings
-        self._lattice = Lattice(subject.window, settings, edges.map.device)
-
-    def blocks(self, level: Level, canvas: Canvas) -> Blocks:
-        blocks = self._lattice.blocks(level)
-        if canvas.is_bare:
-            return blocks
-        # The canvas is judged as if squinting, so that strokes finer than this brush do not count as error.
-        target, squint = self._subject.target, max(level.stride / 4, 2)
-        photo, painted = target.octave_for(squint), canvas.pyramid.octave_for(squint)
-        moments = torch.cat([(photo - painted).square_().sum(0)[None], photo.square().sum(0)[None], photo])
-        moments = Pyramid(moments, target.extent).at(blocks.centres, level.stride)
-        error = moments[:, 0].sqrt()
-        contrast = (moments[:, 1] - moments[:, 2:].square().sum(1)).clamp_(min=0).sqrt_()
-        need = torch.minimum(error, 1.5 * contrast + 0.2 * error)  # where the photo is flat, bold strokes may stay
-        far = self._edges.distance.at(blocks.centres)[:, 0] > self._settings.split_distance * level.stride
-        care = torch.exp2(DETAIL_OCTAVES * (self._subject.detail.at(blocks.centres)[:, 0] - 0.5))
-        return blocks.where(need * care * torch.where(far, FAR_FROM_EDGES, 1) > level.brush.tolerance)

@@ -21,12 +21,14 @@ class Painted:
         self.channels = 3 + job.photo.has_alpha
         self._energies: dict[Window, Tensor] = {}
         self._enlargement: Enlargement | None = None
+        self.scan_enlargement = 1.0
         if not self.tile:
             plan = job.plan(job.layout.whole, observer)
             self._energies[plan.window] = plan.energy
             with job.timed("surface"):
                 surface = job.library.surface(job.layout.zoom) if job.settings.match == "tone" else None
                 self._enlargement = Enlargement(plan, job.layout.output, surface)
+            self.scan_enlargement = surface.enlargement if surface else 1.0
 
     @property
     def energy(self) -> float | None:
@@ -43,9 +45,9 @@ class Painted:
             self._energies[window] = plan.energy
             paint = to_rgb(window.relative_to(plan.window).crop(plan.image))
         paint = paint.clamp_(0, 1)
-        if job.mask:
+        if mask := job.masks.get("mask"):
             photo = job.photo.read(self.device, size, window)[:3]
-            paint = torch.lerp(photo, paint, job.mask.read_mask(self.device, size, window))
+            paint = torch.lerp(photo, paint, mask.read_mask(self.device, size, window))
         if job.photo.has_alpha:
             paint = torch.cat([paint, job.photo.read_alpha(self.device, size, window)[None]])
         return paint

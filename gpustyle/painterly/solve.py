@@ -7,13 +7,15 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.belief import Field, propagate_beliefs
+from gpustyle.ops.orientation import axes_across
 from gpustyle.painterly.aim import Aim
 from gpustyle.painterly.candidates import Finder, Searches
 from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.costs import Costs
 from gpustyle.painterly.lattice import Blocks
+from gpustyle.painterly.layers import Layers
 from gpustyle.painterly.library import Library
-from gpustyle.painterly.quadtree import Edges, Layers, Subdivision
+from gpustyle.painterly.quadtree import Edges, Subdivision
 from gpustyle.painterly.strokes import Strokes
 from gpustyle.painterly.subject import Subject
 from gpustyle.progress import Stopwatch
@@ -60,10 +62,11 @@ def solve(
             blocks = quadtree.blocks(shelf.level, canvas)
         if len(blocks):
             with timed("search"):
-                picture, axes = aim.picture(shelf, canvas), aim.axes(blocks)
+                picture, flow = aim.picture(shelf, canvas), aim.flow(blocks)
+                axes = None if flow is None else axes_across(flow)
                 candidates = finder.nearest_patches(blocks, axes, picture, shelf)
             with timed("costs"):
-                costs = Costs(blocks, picture, canvas, shelf, painting, settings)
+                costs = Costs(blocks, picture, flow, canvas, shelf, library, settings)
             for rounds_left in reversed(range(shelf.level.rounds(settings))):
                 with timed("costs"):
                     network = costs.network(candidates)

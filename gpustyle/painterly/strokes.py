@@ -14,10 +14,11 @@ from gpustyle.painterly.lattice import Blocks, Level
 from gpustyle.painterly.library import Shelf
 
 RELIEF = 0.12  # lighter paint lies on top
-SNAP = 2.0  # paint gives way where it is unlike the photo, so joins follow outlines
+SNAP, SNAP_CHROMA = 2.0, 0.5  # paint gives way where it is unlike the photo, so joins follow outlines
 SLACK = 0.05  # a difference that does not count
-RAGGEDNESS = 0.13
+RAGGEDNESS = 0.13  # the height of each ripple in a stroke's outline
 RIPPLES = 8
+FULL_BODY = 0.05  # the step between neighbouring points of a stroke that is thick paint, not a wash
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Strokes:
         gains, offsets = shelf.match.adjust(patches, wanted)
         if level.brush.shading:
             error = wanted - gains * patches
-            offsets = offsets + level.brush.shading * (error - error.mean(-1, keepdim=True))
+            offsets = offsets + level.brush.shading * shelf.match.weights * (error - error.mean(-1, keepdim=True))
         return cls(blocks, placements, gains, offsets)
 
     def __getitem__(self, part: slice) -> "Strokes":
@@ -64,12 +65,18 @@ class Strokes:
         outline = torch.cat([torch.stack([x * x, x * y, y * y], 1) * slim, weights], 1)
         base, shapes = _outlines(points, paint.device)
         claims = torch.addmm(base, outline, shapes).add_(relief, alpha=RELIEF).sub_(misfit(paint, wanted, 1))
+        # Washes run into each other, where thick paint keeps its edge.
+        body = paint[:, 0].diff().abs_().mean(1, keepdim=True)
+        claims *= (body / FULL_BODY).clamp_(level.brush.firmness, 1)
         return resize(claims.view(count, points, points), (level.painted_size,) * 2).flatten(1)
 
 
 def misfit(paint: Tensor, wanted: Tensor, channel_axis: int) -> Tensor:
     """What paint loses of its claim by being unlike the photo."""
-    return (paint - wanted).abs_().sum(channel_axis).sub_(SLACK).clamp_(min=0).mul_(SNAP)
+    luma, *chroma = (paint - wanted).abs_().unbind(channel_axis)
+    for channel in chroma:
+        luma.add_(channel, alpha=SNAP_CHROMA)
+    return luma.sub_(SLACK).clamp_(min=0).mul_(SNAP)
 
 
 @functools.cache

@@ -13,8 +13,9 @@ from gpustyle.painterly.library import Library
 from gpustyle.painterly.palette import Palette, bareness
 from gpustyle.settings.painterly import PainterlySettings
 
-EMPHASIS = {1: 0.4, 2: 0.7, 3: 0.6, 4: 0.3}  # the most gain for faint shapes, by octave
-OUTLINE = 1.0  # on bare paper, how much darker the dark side of an edge is drawn
+EMPHASIS = {1: 0.7, 2: 0.7, 3: 0.6, 4: 0.3}  # the most gain for faint shapes, by octave
+FAINT = (0.025, 0.04)  # faint is the contrast of the painting's strokes, kept within these bounds
+OUTLINE = 1.5  # on bare paper, how much darker the dark side of an edge is drawn
 SKIN_HUE, SKIN_SPREAD = 0.95, 0.22  # radians from -Cb towards Cr, much the same for all complexions
 SKIN_DETAIL = 0.4
 SKIN_AREA = 0.05  # more skin than this is a close-up, or wood, and needs less help
@@ -38,22 +39,26 @@ def prepare_subject(
 ) -> Subject:
     photo, skipped = Pyramid(to_ycc(pixels)), octaves_skipped(settings)
     target = palette(photo, skipped) if palette else photo.image
-    colours = torch.lerp(photo.image, target, settings.palette)
     detail = torch.full_like(photo.octave(3 - skipped)[:1], settings.detail)
     if detail_mask is not None:
         detail += (1 - settings.detail / 2) * resize(detail_mask[None], detail.shape[1:])
     if settings.match == "pattern":
+        colours = torch.lerp(photo.image, target, settings.palette)
         return Subject(window, Pyramid(colours[:1]), colours, Pyramid(detail, photo.extent))
 
-    emphasis = _emphasis(Pyramid(target[:1]), library.brushwork.liveliness, skipped)
+    skin, bare = _skin(photo.octave(3 - skipped)), bareness(library.atlas.swatches)
+    # Between the two ends of `palette`, skin keeps more of its own colour, and a drawing less.
+    share = resize(settings.palette ** ((1 + 2 * skin) * (1 - 0.8 * bare)), photo.extent)
+    colours = torch.lerp(photo.image, target, share)
+    emphasis = _emphasis(Pyramid(target[:1]), library.brushwork.liveliness.clamp(*FAINT), skipped)
     # On bare paper nothing can be lighter than the paper, so shapes are told by their outlines.
     outlines = OUTLINE * Pyramid(photo.image[:1]).band(0, 2 - skipped).clamp_(max=0)
     paper = library.atlas.swatches[:, 0].amax()
     drawn = (target[:1] + emphasis + outlines).clamp_(max=paper) - target[:1]
-    emphasis = torch.lerp(emphasis, drawn, bareness(library.atlas.swatches))
+    emphasis = torch.lerp(emphasis, drawn, bare)
     target[:1] += emphasis
     colours[:1] += emphasis
-    detail += SKIN_DETAIL * _skin(photo.octave(3 - skipped))
+    detail += SKIN_DETAIL * skin
     return Subject(window, Pyramid(target), colours, Pyramid(detail, photo.extent))
 
 

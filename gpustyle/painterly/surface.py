@@ -1,32 +1,34 @@
 """The detail that the solve is too coarse to hold, at the output's own scale."""
 
 import math
+from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.images.picture import Picture
-from gpustyle.ops.colour import to_luma
-from gpustyle.ops.sampling import blur, halve, resize, sample
+from gpustyle.ops.sampling import Pyramid, blur, resize, sample
 from gpustyle.ops.window import Window
 from gpustyle.painterly.atlas import Atlas
 
 MOST_PIXELS = 24_000_000
 SOFTENED = 0.35  # the share of a blur that a patch suffers when it is read between pixels
-SHARPENING = 0.4  # makes up for the same loss when the scan is read
-GRAIN_CELL = 8  # pixels of the atlas over which grain follows one stroke
-FINEST_GRAIN = 12  # the most by which grain is finer than the atlas
+SHARPENING = 0.5  # makes up for the same loss when the surface is read, for each of its pixels to one of the atlas
+ENOUGH = 1.3  # a scan can be enlarged this much before it needs a grain
+GRAIN_PITCH = 1.2  # pixels of the scan to one of the grain: the very finest band is noise, with no direction
+GRAIN_CELL = 8  # pixels of the atlas over which the grain follows one stroke
+FINEST_GRAIN = 16  # the most by which the grain is finer than the atlas
 
 
-def without_pixel_grid(image: Tensor) -> Tensor:  # [C, H, W]
+def without_pixel_grid(image: Tensor, sharpening: float = 1) -> Tensor:  # [C, H, W]
     """Drop only the highest frequencies, which would show as a grid once enlarged."""
     once = blur(image)
-    return blur(once).neg_().add_(once, alpha=2)
+    return once.lerp_(blur(once), -sharpening)
 
 
-def scan_density(paintings: list[Picture], places: list[Window]) -> float:
-    """Pixels of the best scan to one of the atlas, along a side."""
-    return max(math.sqrt(p.height * p.width / (at.height * at.width)) for p, at in zip(paintings, places, strict=True))
+def surface_pixels(paintings: Sequence[Picture], places: Sequence[Window], zoom: float) -> float:
+    return _density(paintings, places, Surface.rounded(zoom)) ** 2 * places[-1].bottom * max(at.width for at in places)
 
 
 class Surface:
@@ -36,27 +38,25 @@ class Surface:
     """
 
     def __init__(self, atlas: Atlas, zoom: float) -> None:
-        """`zoom` is the number of output pixels to one of the atlas."""
+        """`zoom` is the number of output pixels to one of the atlas, along a side."""
         self.zoom, self._extent = self.rounded(zoom), atlas.pyramid.extent
-        scanned = scan_density(list(atlas.paintings), atlas.places)
-        density = self.density(scanned, self.zoom, math.prod(self._extent))
-        self._detail = _finest_luma(atlas, density)
-        self.shortfall = self.zoom / min(scanned, density)  # how much the scan is enlarged
+        scanned, density = _scanned(atlas.paintings, atlas.places), _density(atlas.paintings, atlas.places, self.zoom)
+        self.enlargement = self.zoom / scanned  # of the scan
+        lack = max(math.log2(self.zoom / max(min(scanned, density), 1) / ENOUGH), 0)  # in octaves
+        # A scan's own pixels and noise show when it is enlarged, so the grain takes over from them.
+        self._detail = _finest_luma(atlas, density, SHARPENING * density * max(1 - lack, 0)).mul_(
+            max(1 - 0.3 * lack, 0.5)
+        )
         self._grain = None
-        if self.shortfall > 1.15:
-            self._grain, pitch = _grain(atlas, min(scanned, 1))
-            self._grain *= min(math.log2(self.shortfall) + 0.2, 1)
-            self._shrinkage = min(max(self.zoom * pitch, 1), FINEST_GRAIN)
+        if lack:
+            pitch = GRAIN_PITCH / min(scanned, 1)
+            self._grain = _grain(atlas, pitch).mul_(min(2 * lack, 1))
+            self._shrinkage = min(self.zoom * pitch, FINEST_GRAIN)
 
     @staticmethod
     def rounded(zoom: float) -> float:
         """Photos of about one size share a surface."""
         return 2 ** (round(4 * math.log2(zoom)) / 4)
-
-    @staticmethod
-    def density(scanned: float, zoom: float, atlas_pixels: int) -> float:
-        """Pixels of the surface to one of the atlas. A small scan is doubled, as a bilinear read would show its grid."""
-        return min(max(scanned, 2), max(zoom, 0.1), math.sqrt(MOST_PIXELS / atlas_pixels))
 
     def at(self, points: Tensor) -> tuple[Tensor, Tensor | None]:  # [2, h, w] in the atlas -> detail, grain [h, w]
         detail = self._read(self._detail, points)
@@ -70,31 +70,39 @@ class Surface:
         return sample(image, torch.stack([points[0] * (2 / width), points[1] * (2 / height)], -1).sub_(1))[:, 0]
 
 
-def _finest_luma(atlas: Atlas, density: float) -> Tensor:  # [1, H * density, W * density]
+def _scanned(paintings: Sequence[Picture], places: Sequence[Window]) -> float:
+    """Pixels of the best scan to one of the atlas, along a side."""
+    return max(math.sqrt(p.height * p.width / (at.height * at.width)) for p, at in zip(paintings, places, strict=True))
+
+
+def _density(paintings: Sequence[Picture], places: Sequence[Window], zoom: float) -> float:
+    """Pixels of the surface to one of the atlas. A small scan is doubled, since a bilinear read would show its grid."""
+    atlas_pixels = places[-1].bottom * max(at.width for at in places)
+    return min(max(_scanned(paintings, places), 2), max(zoom, 0.25), math.sqrt(MOST_PIXELS / atlas_pixels))
+
+
+def _finest_luma(atlas: Atlas, density: float, sharpening: float) -> Tensor:  # [1, H * density, W * density]
     """Each scan, less what the canvas holds of it."""
     luma = atlas.pyramid.image[:1]
     held = without_pixel_grid(torch.lerp(luma, blur(luma), SOFTENED))
-
-    def scaled(side: int) -> int:
-        return round(side * density)
-
-    detail = luma.new_zeros(1, *map(scaled, atlas.pyramid.extent))
+    scans = []
     for painting, at in zip(atlas.paintings, atlas.places, strict=True):
-        place = Window(scaled(at.top), 0, scaled(at.bottom) - scaled(at.top), scaled(at.right))
-        size = place.height, place.width
-        scan = to_luma(painting.read(atlas.device, size)[:3])
-        scan = scan.lerp_(blur(scan), -SHARPENING).sub_(resize(at.crop(held), size, "bicubic"))
+        top, bottom, right = (math.ceil(edge * density) for edge in (at.top, at.bottom, at.right))
+        size = (bottom - top, right)
+        scan = painting.read_luma(atlas.device, size)
+        if sharpening:
+            scan.lerp_(blur(scan), -sharpening)
+        scan -= resize(at.crop(held), size, "bicubic")
         if atlas.is_masked:
             scan *= resize(at.crop(atlas.usable)[None].float(), size) > 0.99
-        place.crop(detail).copy_(scan)
-    return detail
+        scans.append(F.pad(scan, (0, math.ceil(luma.shape[2] * density) - right)))
+    return torch.cat(scans, 1)
 
 
-def _grain(atlas: Atlas, scanned: float) -> tuple[Tensor, float]:
-    """The painting's strokes with their contrast evened out, [1, h, w], and its pixel's size in the atlas."""
-    pitch = 1.5 / scanned  # a scan's very finest band is noise, with no direction
+def _grain(atlas: Atlas, pitch: float) -> Tensor:  # [1, H / pitch, W / pitch]
+    """The painting's strokes, with their contrast evened out."""
     size = tuple(max(round(side / pitch), 2) for side in atlas.pyramid.extent)
     luma = resize(atlas.pyramid.image[:1], size)
     strokes = luma - blur(luma)
-    contrast = resize(blur(halve(halve(strokes.abs()))), size) + 0.002
-    return 2 * torch.tanh(strokes / (2 * contrast)), pitch
+    contrast = resize(blur(Pyramid(strokes.abs()).octave(2)), size) + 0.002
+    return torch.tanh(strokes.div_(contrast).div_(2)).mul_(2)

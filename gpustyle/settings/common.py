@@ -31,9 +31,10 @@ class CommonSettings:
 
     def record(self) -> dict[str, Any]:
         """What an output says of how it was made. Masks are listed by their setting's name, so no path leaks."""
+        owner: type = type(self)
         given = [
             (declared, value)
-            for declared in settings_of(type(self)).values()
+            for declared in settings_of(owner).values()
             if declared.decides_picture and (value := getattr(self, declared.name)) is not None
         ]
         return {

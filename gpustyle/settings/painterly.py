@@ -20,9 +20,9 @@ class PainterlySettings(CommonSettings):
     preset: Literal["default", "fast", "paper"] = setting(
         "default", "Values for all other settings. fast is for previews; paper is the published method."
     )
-    stroke_size: float = setting(1.0, "Size of the strokes, relative to the canvas.", within=(0.3, 3))
+    stroke_size: float = setting(1.0, "Size of the strokes, relative to the canvas.", within=(0.25, 4))
     detail: float = setting(0.5, "0 is loose, 1 is faithful to the photo.", within=(0, 1))
-    palette: float = setting(0.85, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
+    palette: float = setting(0.8, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
     size: int | None = setting(None, "The output's long side in pixels. By default, the photo's.", within=(1, 100_000))
     mask: ImageSetting = setting(None, "Where to paint. Black comes back untouched, and grey blends.")
     detail_mask: ImageSetting = setting(None, "Where to work more finely, in white.")
@@ -39,8 +39,8 @@ class PainterlySettings(CommonSettings):
     levels: int = advanced(5, "Block sizes. Each has half the stride of the last. 1 gives uniform blocks.", (1, 7))
     layers: bool = advanced(True, "Paint small blocks over large ones, rather than in place of them.")
     edge_sigma: float = advanced(1.0, "Blur before Canny's edge detector, in pixels.", (0.3, 8))
-    edge_low: float = advanced(0.1, "Canny's lower threshold, on the Sobel magnitude of 0..1 luminance.", (0.001, 4))
-    edge_high: float = advanced(0.2, "Canny's upper threshold.", (0.001, 4))
+    edge_low: float = advanced(0.15, "Canny's lower threshold, on the Sobel magnitude of 0..1 luminance.", (0.001, 4))
+    edge_high: float = advanced(0.35, "Canny's upper threshold.", (0.001, 4))
     split_distance: float = advanced(0.5, "A block splits if on average this near to an edge, in strides.", (0, 4))
     match: Literal["tone", "pattern"] = advanced(
         "tone", "tone compares and pastes colour. pattern does so with luminance of unit length."
@@ -52,13 +52,13 @@ class PainterlySettings(CommonSettings):
     dimensions: int = advanced(21, "Cosine components of luminance that grouped search compares.", (1, 256))
     groups: int = advanced(128, "The most groups of similar blocks in grouped search.", (1, 2048))
     shortlist: int = advanced(256, "Patches that each group searches.", (32, 4096))
-    continuations: int = advanced(2, "Rounds in which blocks are offered their neighbours' patches.", (0, 8))
+    continuations: int = advanced(1, "Rounds in which blocks are offered their neighbours' patches.", (0, 8))
     repeat_cost: float = advanced(0.02, "Cost 1: the price of two neighbours with the same pattern.", (0, 1000))
     seam_cost: float = advanced(1.0, "Weight of cost 2: neighbours that differ where they overlap.", (0, 1000))
     canvas_cost: float = advanced(0.3, "Weight of cost 3: differing from coarser levels' paint at the rim.", (0, 1000))
     fit_cost: float = advanced(1.0, "Weight of differing from the photo.", (0, 1000))
-    iterations: int = advanced(4, "Updates of belief propagation. 0 takes each block's nearest patch.", (0, 100))
-    damping: float = advanced(0.5, "The share of each message that an update keeps.", (0, 0.99))
+    iterations: int = advanced(2, "Updates of belief propagation. 0 takes each block's nearest patch.", (0, 100))
+    damping: float = advanced(0.2, "The share of each message that an update keeps.", (0, 0.99))
     hardness: float = advanced(40.0, "0 averages overlapping blocks. More gives hard, irregular joins.", (0, 100))
 
     @classmethod
@@ -99,7 +99,7 @@ _PREPARATION = (
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "fast": {"resolution": 440, "block_size": 32, "levels": 4, "continuations": 1, "patches": 6000},
+    "fast": {"resolution": 440, "block_size": 32, "levels": 4, "patches": 6000},
     "paper": {
         "palette": 0.0,
         "resolution": 0,
@@ -122,6 +122,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "canvas_cost": 1.0,
         "fit_cost": 0.0,
         "iterations": 8,
+        "damping": 0.5,
         "hardness": 0.0,
     },
 }

@@ -1,5 +1,6 @@
 """Antialiased bicubic resizing of one window at a time. A pixel's value does not depend on the window."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +18,31 @@ class Taps(NamedTuple):
     weight: Tensor  # [n, taps]
 
 
-def taps(source_length: int, resized_length: int, first: int, count: int, device: torch.device) -> Taps:
+def catmull_rom(distance: np.ndarray) -> np.ndarray:
+    near, far = (1.5 * distance - 2.5) * distance**2 + 1, ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
+    return np.where(distance < 1, near, far)
+
+
+def b_spline(distance: np.ndarray) -> np.ndarray:
+    """Softer than Catmull-Rom, but an enlargement keeps no trace of the pixel grid."""
+    return ((2 - distance) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+
+
+def taps(
+    source_length: int,
+    resized_length: int,
+    first: int,
+    count: int,
+    device: torch.device,
+    kernel: Callable[[np.ndarray], np.ndarray] = catmull_rom,
+) -> Taps:
     """Positions are worked out on the host, since float32 cannot place a pixel of a large picture."""
     scale = source_length / resized_length
     stretch = max(scale, 1)
     centre = (np.arange(first, first + count)[:, None] + 0.5) * scale - 0.5
     index = np.ceil(centre - 2 * stretch) + np.arange(np.ceil(4 * stretch))
     distance = np.abs(index - centre) / stretch
-    weight = np.where(
-        distance < 1, (1.5 * distance - 2.5) * distance**2 + 1, ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
-    )
+    weight = kernel(distance)
     weight *= (distance < 2) & (index >= 0) & (index < source_length)
     weight /= weight.sum(axis=1, keepdims=True)
     index = index.clip(0, source_length - 1).astype(np.int64)

@@ -1,0 +1,36 @@
+"""The sizes of a job, and its tiles. They follow from the photo's header and the settings alone."""
+
+import math
+
+from gpustyle.images.picture import Picture, Size
+from gpustyle.ops.window import Window
+from gpustyle.painterly.brushes import canvas_zoom
+from gpustyle.settings.painterly import PainterlySettings
+
+TILE = 960  # a solve on the output's own pixels goes tile by tile, on a partition that no budget can change
+HALO = 2  # blocks solved beyond a tile, so that it agrees with its neighbours
+LONGEST = 8  # a thin strip is solved no longer than this many times `resolution`
+
+
+class Layout:
+    def __init__(self, photo: Picture, settings: PainterlySettings) -> None:
+        sides = (photo.height, photo.width)
+        self.output = self.working = _scaled(sides, settings.size / max(sides)) if settings.size else sides
+        if settings.resolution:
+            side = max(math.sqrt(math.prod(sides)), max(sides) / LONGEST)
+            self.working = _scaled(sides, settings.resolution / canvas_zoom(settings) / side)
+        self.zoom = max(self.output) / max(self.working)
+        self.whole = Window(0, 0, *self.working)
+
+        self._halo, tile = HALO * settings.stride, TILE // settings.stride * settings.stride
+        largest = (tile + 2 * self._halo) ** 2
+        self.tile = None if settings.resolution or math.prod(self.working) <= largest else tile
+        self.tiles = self.whole.split(tile, tile) if self.tile else [self.whole]
+        self.solved_pixels = largest if self.tile else math.prod(self.working)
+
+    def with_halo(self, tile: Window) -> Window:
+        return tile.grow(self._halo).intersect(self.whole)
+
+
+def _scaled(sides: Size, scale: float) -> Size:
+    return max(round(sides[0] * scale), 1), max(round(sides[1] * scale), 1)

@@ -1,0 +1,48 @@
+import pytest
+import torch
+
+from gpustyle.ops.nearest import GroupedSearch, nearest
+
+
+def points(count, seed, device, dimensions=12):
+    """Like patch descriptors: the first components vary most."""
+    spread = 1 / torch.arange(1, dimensions + 1)
+    return (torch.randn(count, dimensions, generator=torch.Generator().manual_seed(seed)) * spread).to(device)
+
+
+def distances(queries, bank):
+    return (queries[:, None].double() - bank.double()).square().sum(2)
+
+
+@pytest.mark.parametrize(("queries", "entries", "count"), [(1, 1, 1), (37, 5, 15), (300, 4001, 15)])
+def test_exact_search_equals_brute_force(device, queries, entries, count):
+    queries, bank = points(queries, 0, device), points(entries, 1, device)
+    penalty = points(entries, 2, device)[:, 0].abs()
+    truth = distances(queries, bank) + penalty
+    found = nearest(queries, bank, count, penalty)
+    torch.testing.assert_close(truth.gather(1, found), truth.sort().values[:, :count], atol=1e-5, rtol=0)
+
+
+def test_ties_go_to_the_lowest_index(device):
+    bank = torch.tensor([[5.0], [1.0], [1.0], [5.0], [1.0]], device=device).repeat(40, 1)
+    assert nearest(torch.zeros(1, 1, device=device), bank, 4).tolist() == [[1, 2, 4, 6]]
+
+
+def test_inexact_search_always_finds_the_very_nearest(device):
+    queries, bank = points(200, 0, device), points(3001, 1, device)
+    assert torch.equal(nearest(queries, bank, 8, exact=False)[:, 0], distances(queries, bank).argmin(1))
+
+
+@pytest.mark.parametrize(("queries", "entries"), [(1, 20_000), (3000, 20_000), (500, 7), (500, 333)])
+def test_grouped_search_is_within_five_percent_of_exact(device, queries, entries):
+    queries, bank = points(queries, 0, device), points(entries, 1, device)
+    found = GroupedSearch.fit(queries, bank)(queries, 15)
+    truth = torch.cdist(queries, bank)
+    assert all(len(set(row)) == min(15, entries) for row in found.tolist())
+    assert truth.gather(1, found).mean() <= 1.05 * truth.sort().values[:, :15].mean()
+
+
+def test_a_query_gets_the_same_answer_in_any_company(device):
+    queries, bank = points(1000, 0, device), points(5000, 1, device)
+    search = GroupedSearch.fit(queries, bank)
+    assert torch.equal(search(queries, 5)[100:170], search(queries[100:170], 5))
