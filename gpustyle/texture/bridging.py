@@ -25,7 +25,13 @@ OVERSHOOT = 1.4  # in restoring the range of tones, since only some blocks are r
 _PRIME = 2654435761
 
 
-def bridge(lattice: Lattice, batch: Batch, pyramid: list[Atlas], searched: Tensor) -> None:  # searched: bool [H, W]
+def bridge(
+    lattice: Lattice,
+    batch: Batch,
+    pyramid: list[Atlas],
+    searched: Tensor,  # bool [H, W]: the part of the sample that blocks come from
+    wanted: Tensor,  # bool [B]: the textures to bridge
+) -> Tensor:  # [B]: how many blocks were replaced
     level, device, textures = lattice.level, lattice.device, batch.textures
     fits = blocks_within(searched, 1 << level, 1 << level)
     bank, allowed = spread_over(fits, BLOCKS, batch.streams(3)), Atlas(fits[None], 0, False)
@@ -43,7 +49,7 @@ def bridge(lattice: Lattice, batch: Batch, pyramid: list[Atlas], searched: Tenso
     variance = details.square().sum(2).long().sum(1, keepdim=True) / (BLOCKS * len(points))
     correction = (TONE * _correction(lattice, batch, pyramid[level], bank)).round_().flatten(2).mT  # [B, h * w, 3]
     need = correction.square().sum(2)
-    need *= need > TONE**2 * (NEGLIGIBLE * variance).clamp_min(1)
+    need *= (need > TONE**2 * (NEGLIGIBLE * variance).clamp_min(1)) & wanted[:, None]
     sites = need.argsort(dim=1, descending=True, stable=True)[:, : int((need > 0).sum(1).max())]
     sources = lattice.sources.flatten(1).clone()
     for part in chunks(sites.shape[1], len(bank) * BLOCKS, device):
@@ -59,7 +65,9 @@ def bridge(lattice: Lattice, batch: Batch, pyramid: list[Atlas], searched: Tenso
         error, move = errors.masked_fill_(~allowed.at(textures, trials), torch.inf).min(2, keepdim=True)
         better = RELUCTANCE * error[..., 0] < need.gather(1, site)
         sources.scatter_(1, site, torch.where(better, trials.gather(2, move)[..., 0], own))
+    replaced = (sources != lattice.sources.flatten(1)).sum(1)
     lattice.sources.copy_(sources.view_as(lattice.sources))
+    return replaced
 
 
 def _apart(queries: Tensor, entries: Tensor) -> Tensor:  # [B, S, F], [B, M, F] -> [B, S, M]

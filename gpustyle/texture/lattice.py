@@ -56,7 +56,7 @@ def slides(device: torch.device) -> Tensor:  # -> int32 [9]
 
 def sweep_bytes(sites: int, device: torch.device) -> int:
     """The most scratch that a sweep over this many sites holds."""
-    return 80 * min(sites, BAND_SITES) + 40 * BATCH_ELEMENTS[device.type]
+    return 80 * min(sites, BAND_SITES) + 24 * BATCH_ELEMENTS[device.type]
 
 
 class Lattice:

@@ -1,11 +1,12 @@
 """The pyramid method: lay out patches by K-nearest search, then hide their seams from coarse to fine."""
 
+import torch
 from torch import Tensor
 
 from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
-from gpustyle.texture import bridging
 from gpustyle.texture.atlas import Atlas
+from gpustyle.texture.bridging import LOWEST_LEVEL, bridge
 from gpustyle.texture.gaussian import gaussian_pyramid
 from gpustyle.texture.lattice import Canvas, Lattice
 from gpustyle.texture.layout import Layout
@@ -16,13 +17,16 @@ from gpustyle.texture.seams import RADIUS, feather_seams, move_seams
 SMALLEST_PATCH = 12  # pixels, if the sample has room
 LARGEST_PATCH = 4096  # keeps every offset well inside the bits of a position
 SITES_ACROSS = 4  # a patch is at least this many sites wide at the top level
+SMOOTH = 0.4  # if bridging replaced this share of the blocks, there is too little grain to hide the steps left
+MOST_BRIDGED_SITES = 2**22  # bridging holds a whole level in floats
 ROOM = 0.1  # patches shrink until they can start at this share of the usable pixels
 SWEEPS = 2  # of each level but the finest, which has the most sites and needs only one
 
 
 def bytes_needed(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
     """For one texture, apart from the scratch of a sweep. The constant is for the bank of patches."""
-    return 36 * sample_pixels + 6 * output_pixels + 2**25 * (1 if settings.fill is None else 3)
+    bridging = 280 * min(output_pixels >> 2 * LOWEST_LEVEL, MOST_BRIDGED_SITES)
+    return 36 * sample_pixels + max(6 * output_pixels, bridging) + 2**24 * (3 if settings.fill is None else 8)
 
 
 def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
@@ -34,11 +38,12 @@ def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Prog
     _pin(lattice)
     Layout(lattice, batch, pyramid, cell, searched, settings.nearest).solve(progress)
     _pin(lattice)
-    if top >= bridging.LOWEST_LEVEL:
-        bridging.bridge(lattice, batch, pyramid, searched)
+    smooth = _bridge(lattice, batch, pyramid, searched, torch.ones_like(batch.textures, dtype=torch.bool))
     for level in reversed(range(top)):
         lattice = lattice.finer(inherit=True)
         _pin(lattice)
+        if level == top - 1 or level > LOWEST_LEVEL:  # any finer, and there are too many blocks to search for
+            smooth = _bridge(lattice, batch, pyramid, searched, smooth)
         # A site may only hold a source whose whole block is usable, so all that it hands down is usable too.
         fits = Atlas(blocks_within(batch.usable, 1 << level, 1 << level)[None], 0, False)
         for _ in range(SWEEPS if level else 1):
@@ -48,6 +53,14 @@ def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Prog
         feather_seams(lattice, pyramid[0], pyramid[top], min(settings.feather, min(cell) // 4))
     progress("solving", 1.0)
     return lattice.sources
+
+
+def _bridge(lattice: Lattice, batch: Batch, pyramid: list[Atlas], searched: Tensor, wanted: Tensor) -> Tensor:
+    """Bridge the `wanted` textures, bool [B]. Returns those that want it at the next level too."""
+    if lattice.level < LOWEST_LEVEL or lattice.height * lattice.width > MOST_BRIDGED_SITES or not wanted.any():
+        return wanted
+    free = lattice.height * lattice.width if lattice.free is None else lattice.free.count_nonzero()
+    return bridge(lattice, batch, pyramid, searched, wanted) > SMOOTH * free
 
 
 def _pin(lattice: Lattice) -> None:

@@ -47,8 +47,7 @@ def feather_seams(lattice: Lattice, colours: Atlas, tones: Atlas, reach: int) ->
         proposals, texture = sites.proposals, sites.texture
         source = proposals[:, 0]
         packed = colours.at(texture, proposals)
-        for stand_in in (colours.at(texture, sites.around), packed[:, :1]):  # where a side runs off the sample
-            packed = torch.where(packed == OUTSIDE, stand_in, packed)
+        packed = torch.where(packed == OUTSIDE, packed[:, :1], packed)  # a side that runs off the sample has no say
         sides = unpack(packed)  # [S, 1 + D, 4]
         own, blend = sides[:, 0], sides.sum(1) / len(offsets)
         share = (packed != packed[:, :1]).sum(1, keepdim=True) / len(offsets)

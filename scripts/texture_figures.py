@@ -1,0 +1,45 @@
+"""Make the pictures of docs/textures.md from the bundled samples."""
+
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+import gpustyle
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = [ROOT / "configs/images" / f"{name}.png" for name in ("brick", "grass", "gravel")]
+GAP = 8
+
+
+def save_rows(rows: list[list[Image.Image]], name: str) -> None:
+    heights = [max(picture.height for picture in row) + GAP for row in rows]
+    width = max(sum(picture.width + GAP for picture in row) for row in rows)
+    sheet = Image.new("RGB", (width - GAP, sum(heights) - GAP), "white")
+    for i, row in enumerate(rows):
+        for j, picture in enumerate(row):
+            sheet.paste(picture, (sum(before.width + GAP for before in row[:j]), sum(heights[:i])))
+    sheet.save(ROOT / "docs/images" / f"texture_{name}.jpg", quality=80)
+
+
+def methods() -> None:
+    pyramid = gpustyle.synthesize([*SAMPLES], width=384, height=160)
+    strong = gpustyle.synthesize([*SAMPLES], width=384, height=160, method="strong", order=2, square=True, iterations=2)
+    rows = zip(SAMPLES, pyramid, strong, strict=True)
+    save_rows([[Image.open(path), first.to_pil(), second.to_pil()] for path, first, second in rows], "methods")
+
+
+def tile_and_fill() -> None:
+    photo = Image.open(ROOT / "gpustyle/samples/mountains.jpg").crop((760, 704, 1016, 960))
+    hole, marked = Image.new("1", photo.size), photo.copy()
+    for picture in (hole, marked):
+        ImageDraw.Draw(picture).ellipse((168, 134, 254, 220), "white")
+    tile = gpustyle.synthesize(photo, sample_mask=hole.point(lambda white: 255 * (not white)), cyclic=True, width=192, height=256)
+    pair = Image.new("RGB", (384, 256))
+    for left in (0, 192):
+        pair.paste(tile.to_pil(), (left, 0))
+    save_rows([[photo, marked, gpustyle.synthesize(photo, fill=hole).to_pil(), pair]], "fill_and_tile")
+
+
+if __name__ == "__main__":
+    methods()
+    tile_and_fill()
