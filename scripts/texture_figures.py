@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 import gpustyle
 
@@ -29,11 +29,11 @@ def methods() -> None:
 
 
 def tile_and_fill() -> None:
-    photo = Image.open(ROOT / "gpustyle/samples/mountains.jpg").crop((760, 704, 1016, 960))
+    photo = Image.open(ROOT / "gpustyle/samples/mountains.jpg").crop((850, 704, 1106, 960))
     hole, marked = Image.new("1", photo.size), photo.copy()
     for picture in (hole, marked):
-        ImageDraw.Draw(picture).ellipse((168, 134, 254, 220), "white")
-    tile = gpustyle.synthesize(photo, sample_mask=hole.point(lambda white: 255 * (not white)), cyclic=True, width=192, height=256)
+        ImageDraw.Draw(picture).ellipse((108, 134, 204, 230), "white")
+    tile = gpustyle.synthesize(photo, sample_mask=ImageOps.invert(hole), cyclic=True, width=192, height=256)
     pair = Image.new("RGB", (384, 256))
     for left in (0, 192):
         pair.paste(tile.to_pil(), (left, 0))

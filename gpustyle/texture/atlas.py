@@ -30,18 +30,20 @@ class Atlas:
         self.height, self.width = values.shape[1:]
         self.padded = F.pad(values, (self.margin,) * 4, value=outside)
 
-    def index(self, texture: Tensor, positions: Tensor) -> Tensor:  # int32 [S], [S, ...] -> [S, ...]
+    def index(self, texture: Tensor, positions: Tensor, inside: bool = False) -> Tensor:  # [S], [S, ...] -> [S, ...]
+        """With `inside`, a position beyond the sample gives the pixel at its edge."""
         _, height, width = self.padded.shape
         rows, columns = positions >> (16 + self.level), positions.short()
         if self.level:
             columns >>= self.level
-        index = torch.add(columns.clamp_(-1, self.width), rows.clamp_(-1, self.height), alpha=width)
+        columns.clamp_(inside - 1, self.width - inside)
+        index = torch.add(columns, rows.clamp_(inside - 1, self.height - inside), alpha=width)
         if len(self.padded) > 1:  # otherwise every texture shares the one table
             index.add_(texture.view(-1, *[1] * (positions.dim() - 1)), alpha=height * width)
         return index.add_(self.margin * (width + 1))
 
-    def at(self, texture: Tensor, positions: Tensor) -> Tensor:  # [S], [S, ...] -> [S, ...]
-        return take(self.padded.view(-1), self.index(texture, positions))
+    def at(self, texture: Tensor, positions: Tensor, inside: bool = False) -> Tensor:  # [S], [S, ...] -> [S, ...]
+        return take(self.padded.view(-1), self.index(texture, positions, inside))
 
     def around(self, index: Tensor, offsets: Tensor) -> Tensor:  # [...], int32 [D, 2] within `reach` -> [..., D]
         steps = torch.add(offsets[:, 1], offsets[:, 0], alpha=self.padded.shape[2])

@@ -201,8 +201,10 @@ class Layout:
 
     def _query(self, proposals: Tensor, level: int) -> Tensor:  # [B, S, Z] -> [B, S, 5 P]
         """The contacts' terms: the product with a description is the squared distance where both are known."""
-        shown = self.pyramid[level].at(self.textures, proposals[..., None] + self.points)  # [B, S, Z, P]
-        colours, weights = unpack_planes(shown), ((shown != OUTSIDE) * self.zones)[..., None, :]
+        # A contact at the sample's edge is stretched, or a patch at the opposite edge would share no point with it.
+        shown = self.pyramid[level].at(self.textures, proposals[..., None] + self.points, inside=True)  # [B, S, Z, P]
+        known = (shown != OUTSIDE) & (proposals[..., None] > UNKNOWN // 2)
+        colours, weights = unpack_planes(shown), (known * self.zones)[..., None, :]
         squares = colours.square().sum(-2, keepdim=True).add_(FAINT)
         return torch.cat([colours.mul_(-2), torch.ones_like(squares), squares], -2).mul_(weights).sum(2).flatten(2)
 

@@ -53,6 +53,7 @@ def feather_seams(lattice: Lattice, colours: Atlas, tones: Atlas, reach: int) ->
         share = (packed != packed[:, :1]).sum(1, keepdim=True) / len(offsets)
         pivot = unpack(tones.at(texture, source)) / 2  # midway between the local tone and the sample's mean, which is 0
         pull = blend - own + 4 * CONTRAST * share * (1 - share) * (blend - pivot)
+        pull *= (3 * (1 - share)).clamp_max(1)  # amid many small blocks, a blend would be a blur
         wanted = own + pull * (pull.square().sum(1, keepdim=True) / (3 * PLAIN**2)).clamp_max(1)
         options = colours.around(colours.index(texture, source), nudges)
         errors = squared_lengths(unpack(options).sub_(wanted.round_()[:, None])).int()
