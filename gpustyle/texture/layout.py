@@ -41,13 +41,10 @@ class Axis(NamedTuple):
 
     @classmethod
     def cut(cls, pixels: int, side: int, level: int, cyclic: bool) -> "Axis":
-        sites, cells = -(-pixels >> level), -(-pixels // side)
-        if cyclic:
-            cells = min(max(cells, 2), sites)
-            edges = (torch.arange(cells + 1) * sites // cells << level).clamp_max(pixels)
-            side = -(-sites // cells) << level
-        else:
-            edges = torch.arange(cells + 1) * side
+        sites = -(-pixels >> level)
+        cells = min(max(-(-pixels // side), 1 + cyclic), sites)  # on a torus, a lone cell would border only itself
+        edges = (torch.arange(cells + 1) * sites // cells << level).clamp_max(pixels)
+        side = -(-sites // cells) << level
         count = min(POINTS, side)
         return cls(edges, side, (2 * torch.arange(-OVERLAP, count + OVERLAP) + 1) * side // (2 * count))
 
