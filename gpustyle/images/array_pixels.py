@@ -38,9 +38,10 @@ class ArrayPixels:
     @classmethod
     def from_array(cls, source: np.ndarray | Tensor, name: str) -> "ArrayPixels":
         _check_not_empty(tuple(source.shape), name)
-        pixels = _channels_last(_copy(source, name), isinstance(source, Tensor), name)
+        stored = _copy(source, name)
+        pixels = _channels_last(stored, isinstance(source, Tensor), name)
         if pixels.is_floating_point():
-            low, high = torch.stack(torch.aminmax(pixels)).tolist()
+            low, high = torch.stack(torch.aminmax(stored)).tolist()
             if not -ROUNDING <= low <= high <= 1 + ROUNDING:
                 found = f"values from {low:.4g} to {high:.4g}" if low <= high else "NaN"
                 raise GpustyleError(f"{name} holds {found}; floats must be from 0 to 1 (use uint8 for 0 to 255)")

@@ -8,12 +8,15 @@ from kornia.filters import canny
 from torch import Tensor
 
 
-def find_edges(luma: Tensor, sigma: float, low: float, high: float) -> Tensor:  # [H, W] -> bool [H, W]
+def find_edges(
+    luma: Tensor, sigma: float, low: float, high: float, follow: bool = True
+) -> Tensor:  # [H, W] -> bool [H, W]
+    """With `follow`, weak edges that join strong ones count too. That makes a GPU wait for the host many times."""
     radius = math.ceil(2 * sigma)
     # kornia pads by reflection, which a picture narrower than the blur cannot supply.
     padded = F.pad(luma[None, None], (radius,) * 4, mode="replicate")
-    _, edges = canny(padded, low, high, kernel_size=2 * radius + 1, sigma=(sigma, sigma))
-    return edges[0, 0, radius:-radius, radius:-radius] > 0
+    _, edges = canny(padded, low, high, kernel_size=2 * radius + 1, sigma=(sigma, sigma), hysteresis=follow)
+    return edges[0, 0, radius:-radius, radius:-radius] > 0.5
 
 
 def distance_to(edges: Tensor, limit: int) -> Tensor:  # bool [H, W] -> [H, W]

@@ -7,15 +7,15 @@ from torch import Tensor
 from gpustyle.ops.sampling import halve, resize
 
 
-def gradient(luma: Tensor) -> tuple[Tensor, Tensor]:  # [1, H, W] -> x, y [H, W]
-    padded = F.pad(luma, (1, 1, 1, 1), mode="replicate")[0]
-    return padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
+def gradient(image: Tensor) -> tuple[Tensor, Tensor]:  # [C, H, W] -> along x and y, [C, H, W] each
+    padded = F.pad(image, (1, 1, 1, 1), mode="replicate")
+    return padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2], padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
 
 
 def doubled_gradient(luma: Tensor) -> Tensor:  # [1, H, W] -> [2, H, W]
     """The gradient at twice its angle, so that the two sides of a line add up instead of cancelling."""
     dx, dy = gradient(luma)
-    return torch.stack([dx * dx - dy * dy, 2 * dx * dy]) / torch.hypot(dx, dy).add_(0.02)
+    return torch.cat([dx * dx - dy * dy, 2 * dx * dy]) / torch.hypot(dx, dy).add_(0.02)
 
 
 def spread_out(field: Tensor, share: float) -> Tensor:  # [C, H, W]

@@ -55,7 +55,8 @@ def moved(placements: Tensor, offsets: Tensor) -> Tensor:  # [..., 3, 2], [..., 
 
 
 @functools.lru_cache(64)
-def _to_grid(extent: tuple[int, int], device: torch.device) -> Tensor:
+def grid_scale(extent: tuple[int, int], device: torch.device) -> Tensor:  # [2]
+    """Takes points to units in which an image of `extent` (height, width) spans 2."""
     return (2 / torch.tensor(extent[::-1])).to(device)
 
 
@@ -65,16 +66,17 @@ def _patch_points(size: int, points: int, extent: tuple[int, int], device: torch
     along = (torch.arange(points) + 0.5) * (size / points) - size / 2
     v, u = torch.meshgrid(along, along, indexing="ij")
     terms = torch.stack([u, v, torch.ones_like(u)]).flatten(1)
-    return torch.kron(terms, torch.diag(_to_grid(extent, terms.device))).to(device)
+    return torch.kron(terms, torch.diag(grid_scale(extent, terms.device))).to(device)
 
 
 class Pyramid:
     """An image and its halvings, made as they are needed."""
 
-    def __init__(self, image: Tensor, extent: tuple[int, int] | None = None) -> None:  # [C, H, W]
+    def __init__(self, image: Tensor, extent: tuple[int, ...] | None = None) -> None:  # [C, H, W]
         """`extent` is the height and width that the image spans, if it is a reduced copy."""
         self.image = image
-        self.extent = extent or (image.shape[1], image.shape[2])
+        height, width = extent or image.shape[1:]
+        self.extent = height, width
         self._octaves = [image]
 
     def octave(self, number: int) -> Tensor:
@@ -94,7 +96,7 @@ class Pyramid:
 
     def at(self, points: Tensor, width: int = 1) -> Tensor:  # [N, 2] -> [N, C]
         """The mean over about `width` pixels around each point."""
-        grid = (points * _to_grid(self.extent, points.device)).sub_(1)
+        grid = (points * grid_scale(self.extent, points.device)).sub_(1)
         return sample(self.octave_for(width), grid[None])[0].T
 
     def patches(self, placements: Tensor, size: int, points: int) -> Tensor:  # [..., 3, 2] -> [..., C, points²]

@@ -17,7 +17,7 @@ from gpustyle.painterly.palette import SWATCHES, swatches
 from gpustyle.settings.painterly import PainterlySettings
 
 MAGNIFICATION = 1.5  # at stroke size 1, a painting is up to this much wider than a canvas of its shape
-SMALL_SCAN = 570  # a scan of fewer pixels than a square of this side is not magnified, as it would only blur
+SMALL_SCAN = 520  # a scan of fewer pixels than a square of this side is not magnified, as it would only blur
 MOST_PIXELS = 12_000_000  # of one painting
 FRAME = 0.025  # the share of the short side that may show a frame or bare canvas
 SIGNATURE = (0.09, 0.2)  # the height and width of the lower corners, where painters sign

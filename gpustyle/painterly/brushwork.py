@@ -28,7 +28,10 @@ class Brushwork:
         seen = Pyramid(torch.log(luma.clamp(min=0) + 0.1) / 2)  # a spire stands out in the dark too
         shapes = seen.band(1, 2).square_().add_(painting.band(octave + 1, 2)[1:].square_().sum(0), alpha=1.5)
         boldness = resize(blur(shapes, 2), luma.shape[1:])
-        motifs = 2 * _spots(seen.image) + (boldness - self._quantile(boldness, BOLD_QUANTILE)).clamp_(min=0) / 2
+        motifs = (
+            2 * _spots(torch.cat([seen.image, 1.5 * painting.octave(octave)[1:]]))
+            + (boldness - self._quantile(boldness, BOLD_QUANTILE)).clamp_(min=0) / 2
+        )
         self.flaws = Pyramid(torch.cat([motifs, dullness]), painting.extent)
 
     def _quantile(self, image: Tensor, share: float) -> Tensor:  # [1, h, w] -> []
@@ -36,10 +39,10 @@ class Brushwork:
         return values[int(share * len(values))] if len(values) else image.amax()
 
 
-def _spots(luma: Tensor) -> Tensor:  # [1, H, W]
+def _spots(image: Tensor) -> Tensor:  # [C, H, W] -> [1, H, W]
     """Where there are more edges than in the surroundings. Edges every way, as in an eye or a window, count twice."""
-    dx, dy = gradient(blur(luma))
-    total, *doubled = blur(torch.stack([dx * dx + dy * dy, dx * dx - dy * dy, 2 * dx * dy]), 8)
+    dx, dy = gradient(blur(image))
+    total, *doubled = blur(torch.stack([dx * dx + dy * dy, dx * dx - dy * dy, 2 * dx * dy]).sum(1), 8)
     energy = torch.stack([(total - torch.hypot(*doubled)).clamp_(min=0), 0.6 * total])
     around = resize(blur(Pyramid(energy.sqrt()).octave(3), 2), total.shape).square_()
     return (energy - SPOT_RATIO * around).clamp_(min=0).sum(0, keepdim=True)

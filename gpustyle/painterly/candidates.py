@@ -5,7 +5,8 @@ from torch import Tensor
 
 from gpustyle.ops.nearest import GroupedSearch, nearest
 from gpustyle.ops.noise import random_bits, stream
-from gpustyle.ops.sampling import Pyramid, moved, upright
+from gpustyle.ops.sampling import moved, upright
+from gpustyle.painterly.aim import Aim
 from gpustyle.painterly.atlas import Atlas
 from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.lattice import Blocks
@@ -13,7 +14,7 @@ from gpustyle.painterly.library import Shelf
 from gpustyle.settings.painterly import PainterlySettings
 
 Searches = dict[int, GroupedSearch]  # by level
-TURNS = 4
+TURNS = 3
 
 
 class Finder:
@@ -21,11 +22,10 @@ class Finder:
         self._atlas, self._settings = atlas, settings
         self.searches = dict(searches)
 
-    def nearest_patches(self, blocks: Blocks, axes: Tensor | None, aim: Pyramid, shelf: Shelf) -> Tensor:
-        """[N, K, 3, 2], nearest first. With `axes` [N, 2, 2], patches turn so that their strokes lie along them."""
-        level = blocks.level
+    def nearest_patches(self, blocks: Blocks, aim: Aim, shelf: Shelf) -> Tensor:  # [N, K, 3, 2], nearest first
+        level, axes = blocks.level, aim.axes
         where = upright(blocks.centres) if axes is None else torch.cat([axes, blocks.centres[:, None]], 1)
-        queries, _ = shelf.match.describe(aim.patches(where, level.size, level.points))
+        queries, _ = shelf.match.describe(aim.picture.patches(where, level.size, level.points))
         found = self._search(queries, blocks, shelf)
         placements = shelf.placements.index_select(0, found.flatten()).unflatten(0, found.shape)
         if axes is not None:  # from the block's turned axes back to the canvas's
@@ -35,9 +35,8 @@ class Finder:
 
     def continuations(self, blocks: Blocks, chosen: Tensor, canvas: Canvas, shelf: Shelf) -> Tensor:  # [N, 6, 3, 2]
         """Each block's `chosen` patch [N, 3, 2], then its neighbours' and the one beneath it, carried on."""
-        neighbours, centres = blocks.neighbours.T, blocks.centres
-        beside = moved(chosen[neighbours], centres[:, None] - centres[neighbours])
-        offers = torch.cat([chosen[:, None], beside, canvas.carried_on(centres)[:, None]], 1)
+        beside = moved(chosen[blocks.neighbours], -blocks.steps).transpose(0, 1)
+        offers = torch.cat([chosen[:, None], beside, canvas.carried_on(blocks.centres)[:, None]], 1)
         return torch.where(self._atlas.is_clear(offers[:, :, 2], shelf.reach)[..., None, None], offers, chosen[:, None])
 
     def _search(self, queries: Tensor, blocks: Blocks, shelf: Shelf) -> Tensor:  # [N, D] -> [N, K]

@@ -18,8 +18,8 @@ class Canvas:
         self._target = self.pyramid = target  # until it is painted over, the canvas shows the photo
         image = target.image
         self.owner = torch.zeros(target.extent, dtype=torch.int32, device=image.device)  # the top stroke; 0 is none
-        # For each owner, the placement that takes points of the canvas to the atlas, and the gain of its luma.
-        self.transforms, self.gains = image.new_zeros(1, 3, 2), image.new_zeros(1)
+        # For each owner: its centre, the placement that takes points of the canvas to the atlas, and its luma's gain.
+        self.centres, self.transforms, self.gains = image.new_zeros(1, 2), image.new_zeros(1, 3, 2), image.new_zeros(1)
 
     @property
     def is_bare(self) -> bool:
@@ -64,6 +64,7 @@ class Canvas:
 
         winner = (best[:-1] & (2**_OWNER_BITS - 1)).view(height, width)
         self.owner = torch.where(winner > 0, len(self.gains) + count - winner, self.owner)
+        self.centres = torch.cat([self.centres, strokes.blocks.centres])
         self.transforms = torch.cat([self.transforms, moved(strokes.placements, -strokes.blocks.centres)])
         self.gains = torch.cat([self.gains, strokes.gains[:, 0, 0]])
 

@@ -10,7 +10,7 @@ from gpustyle.images.picture import Size
 from gpustyle.ops.colour import to_rgb
 from gpustyle.ops.noise import stream, uniform
 from gpustyle.ops.resample import b_spline, catmull_rom, mix, taps
-from gpustyle.ops.sampling import blur
+from gpustyle.ops.sampling import Pyramid, blur
 from gpustyle.ops.window import Window
 from gpustyle.painterly.job import Plan
 from gpustyle.painterly.surface import Surface, without_pixel_grid
@@ -18,7 +18,7 @@ from gpustyle.painterly.surface import Surface, without_pixel_grid
 STEEPNESS, STEP, RAMP = 2.4, 0.9, 0.55  # an enlarged edge loses RAMP of its own slope, and gains a tanh STEP
 SPLINE_SHARPENING = 2.2  # makes up for the softness of that kernel
 GRAIN, LEAST_GRAIN = 1.3, 0.012  # in proportion to the local contrast, and everywhere
-FRAY, FRAY_TILE = 0.55, 509  # how far joins stray from the plan's pixel grid, and the period of that noise
+FRAY, FRAY_TILE = 0.55, 61  # how far joins stray from the plan's pixel grid, and the period of that noise
 
 
 class Enlargement:
@@ -26,14 +26,21 @@ class Enlargement:
         self._size, self._surface, self._owner = size, surface, plan.canvas.owner
         enlarges = surface is not None and size[0] >= self._owner.shape[0]
         self._kernel = b_spline if enlarges else catmull_rom
-        if surface is None:
-            self._planes = to_rgb(plan.image)
-            return
-        smooth = without_pixel_grid(plan.image, SPLINE_SHARPENING if enlarges else 1)
-        relief = smooth[:1] - blur(smooth[:1], 3)
-        self._planes = torch.cat([to_rgb(smooth), relief, blur(relief.abs(), 2) + 0.004])
-        self._strokes = torch.cat([plan.canvas.transforms.flatten(1), plan.canvas.gains[:, None]], 1).T.contiguous()
-        self._crispness = min(max(math.log2(surface.zoom) / 2, 0.2), 1)
+        planes = to_rgb(plan.image)
+        if surface is not None:
+            planes = without_pixel_grid(planes, SPLINE_SHARPENING if enlarges else 1)
+            luma = without_pixel_grid(plan.image[:1], SPLINE_SHARPENING if enlarges else 1)
+            relief = luma - blur(luma, 3)
+            planes = torch.cat([planes, relief, blur(relief.abs(), 2) + 0.004])
+            transforms = plan.canvas.transforms * surface.scale
+            calm = Pyramid(plan.calm, self._owner.shape).at(plan.canvas.centres)
+            self._strokes = torch.cat(
+                [transforms.flatten(1), plan.canvas.gains[:, None] * (1 - calm)], 1
+            ).T.contiguous()
+            self._crispness = min(max(math.log2(surface.zoom) / 2, 0.2), 1)
+        self._planes = _transposed(planes.transpose(0, 1).flatten(0, 1)).unflatten(
+            1, (-1, len(planes))
+        )  # [W, H, planes]
 
     def __call__(self, window: Window) -> Tensor:  # -> RGB [3, h, w]
         planes = self._resampled(window)
@@ -54,10 +61,11 @@ class Enlargement:
         (height, width), device = self._owner.shape, self._owner.device
         rows = taps(height, self._size[0], window.top, window.height, device, self._kernel)
         columns = taps(width, self._size[1], window.left, window.width, device, self._kernel)
-        source = Window(rows.start, columns.start, rows.length, columns.length).crop(self._planes)
-        return mix(mix(source.permute(2, 1, 0), columns).permute(1, 2, 0), rows).transpose(0, 1)
+        source = self._planes[columns.start : columns.start + columns.length, rows.start : rows.start + rows.length]
+        widened = _transposed(mix(source, columns).flatten(1)).unflatten(0, source.shape[1:])  # [H, planes, w]
+        return mix(widened, rows).transpose(0, 1)
 
-    def _sources(self, window: Window) -> tuple[Tensor, Tensor]:  # -> [2, h, w] in the atlas, and gains [h, w]
+    def _sources(self, window: Window) -> tuple[Tensor, Tensor]:  # -> [2, h, w] on the surface, and gains [h, w]
         """Where the top stroke of each pixel took its paint from."""
         (height, width), device = self._owner.shape, self._owner.device
         rows, columns = (
@@ -65,12 +73,17 @@ class Enlargement:
             torch.arange(window.left, window.right, device=device),
         )
         y, x = (rows[:, None] + 0.5) * (height / self._size[0]), (columns + 0.5) * (width / self._size[1])
-        fray = _fray(device).index_select(2, columns % FRAY_TILE).index_select(1, rows % FRAY_TILE)
+        within = Window(window.top % FRAY_TILE, window.left % FRAY_TILE, window.height, window.width)
+        fray = within.crop(_fray(device).repeat(1, within.bottom // FRAY_TILE + 1, within.right // FRAY_TILE + 1))
         row, column = fray[0].add_(y).clamp_(0, height - 1).int(), fray[1].add_(x).clamp_(0, width - 1).int()
         owner = self._owner.flatten().index_select(0, column.add_(row, alpha=width).flatten())
         strokes = self._strokes.index_select(1, owner).view(-1, window.height, window.width)
         # No fused multiply-add here: its rounding could differ from one window's edge to another's.
         return strokes[4:6].add_(strokes[0:2].mul_(x)).add_(strokes[2:4].mul_(y)), strokes[6]
+
+
+def _transposed(matrix: Tensor) -> Tensor:
+    return matrix.T.contiguous()
 
 
 @functools.cache

@@ -29,4 +29,5 @@ def glaze(canvas: Pyramid, subject: Subject, settings: PainterlySettings) -> Ten
         coat = resize(coat, band.shape[1:])
         coat[:1].add_(band[:1], alpha=luma)
         coat[1:].add_(band[1:], alpha=chroma)
-    return resize(coat, target.extent).add_(canvas.image).add_(subject.colours).sub_(target.image)
+    paint = resize(coat, target.extent).add_(canvas.image).sub_(target.image)
+    return torch.addcmul(subject.colours, paint, resize(1 - subject.calm, target.extent))

@@ -28,6 +28,7 @@ class Plan:
     window: Window
     image: Tensor  # [3, H, W], YCbCr
     canvas: Canvas  # which patch lies where
+    calm: Tensor  # [1, h, w]
     energy: Tensor  # []
 
 
@@ -54,7 +55,7 @@ class Job:
         solution = solve(subject, self.library, self._searches, self.settings, self.timed, observer)
         with self.timed("glaze"):
             image = glaze(solution.canvas.pyramid, subject, self.settings)
-        return Plan(window, image, solution.canvas, solution.energy)
+        return Plan(window, image, solution.canvas, subject.calm, solution.energy)
 
     def _fit_palette(self, pixels: Tensor) -> Palette | None:  # [3 or 4, H, W]
         if self.settings.match == "pattern" and not self.settings.palette:

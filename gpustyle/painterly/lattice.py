@@ -1,6 +1,7 @@
 """The levels of blocks, and where their blocks lie."""
 
 import functools
+import math
 from dataclasses import dataclass
 
 import torch
@@ -99,36 +100,62 @@ class Blocks:
         found = occupant[torch.stack([place + 1, place + pitch, place - 1, place - pitch])]
         return torch.where(found < 0, own, found)
 
+    @functools.cached_property
+    def has_neighbour(self) -> Tensor:  # [4, N], 0 or 1
+        return (self.neighbours != torch.arange(len(self), device=self.cells.device)).float()
 
+    @functools.cached_property
+    def steps(self) -> Tensor:  # [4, N, 2], from each block's centre to its neighbours'
+        return self.centres[self.neighbours] - self.centres
+
+
+@dataclass(frozen=True)
 class Lattice:
     """Nested grids over one window of the photo: each cell holds four of the next level's."""
 
-    def __init__(self, window: Window, settings: PainterlySettings, device: torch.device) -> None:
-        self._window, self._settings, self._device = window, settings, device
-        self._border = settings.stride if settings.wander else 0  # blocks that wander leave room for another ring
-        self._shape = [
-            max(-(-(side + 2 * self._border - settings.overlap) // settings.stride), 1)
-            for side in (window.height, window.width)
-        ]
+    window: Window
+    stride: int  # of the coarsest
+    overlap: int
+    wander: float
+    seed: int
+    device: torch.device
 
-    def blocks(self, level: Level, parents: Blocks | None = None) -> Blocks:
-        """Those blocks of `level` that the window needs: all, or only the children of `parents`."""
-        window, settings = self._window, self._settings
-        rows, columns = (side << level.number for side in self._shape)
-        if parents is None:
-            cells = torch.arange(rows * columns, device=self._device)
-        else:
-            split = torch.zeros(parents.shape, dtype=torch.bool, device=self._device)
-            split.view(-1).index_fill_(0, parents.cells, True)
-            cells = split[:, None, :, None].expand(-1, 2, -1, 2).flatten().nonzero()[:, 0]
-        x, y = cells % columns * level.stride - self._border, cells // columns * level.stride - self._border
-        in_photo = torch.stack([x + window.left, y + window.top], 1)
-        keys = in_photo[:, 1] * 100_003 + in_photo[:, 0]
-        corners = torch.stack([x, y], 1) - level.margin
-        if settings.wander:
-            drift = smooth_noise(stream(settings.seed, level.number), in_photo / (level.stride * WANDER_WAVELENGTH))
-            corners += (drift * (settings.wander * level.stride)).round().long()
+    @classmethod
+    def over(cls, window: Window, settings: PainterlySettings, device: torch.device) -> "Lattice":
+        return cls(window, settings.stride, settings.overlap, settings.wander, settings.seed, device)
+
+    @functools.lru_cache(8)  # noqa: B019 (photos of one size share their lattice)
+    def all_blocks(self, level: Level) -> Blocks:
+        return self._blocks(level, torch.arange(math.prod(self._shape(level)), device=self.device))
+
+    def children(self, level: Level, parents: Blocks) -> Blocks:
+        split = torch.zeros(parents.shape, dtype=torch.bool, device=self.device)
+        split.view(-1).index_fill_(0, parents.cells, True)
+        return self._blocks(level, split[:, None, :, None].expand(-1, 2, -1, 2).flatten().nonzero()[:, 0])
+
+    @property
+    def _border(self) -> int:
+        """Blocks that wander leave room for another ring."""
+        return self.stride if self.wander else 0
+
+    def _shape(self, level: Level) -> tuple[int, int]:
+        rows, columns = (
+            max(math.ceil((side + 2 * self._border - self.overlap) / self.stride), 1) << level.number
+            for side in (self.window.height, self.window.width)
+        )
+        return rows, columns
+
+    def _blocks(self, level: Level, cells: Tensor) -> Blocks:
+        """The blocks of these cells, less those that the window does not need."""
+        window, shape = self.window, self._shape(level)
+        corners = torch.stack([cells % shape[1], cells // shape[1]], 1) * level.stride - self._border
+        in_photo = torch.stack([corners[:, 0] + window.left, corners[:, 1] + window.top], 1)
+        corners -= level.margin
+        if self.wander:
+            drift = smooth_noise(stream(self.seed, level.number), in_photo / (level.stride * WANDER_WAVELENGTH))
+            corners += (drift * (self.wander * level.stride)).round().long()
         x, y = corners.unbind(1)
         # A block that starts within the overlap of the far border would add nothing to its neighbour.
-        needed = (x < max(window.width - settings.overlap, 1)) & (y < max(window.height - settings.overlap, 1))
-        return Blocks(level, (rows, columns), cells, keys, corners).where(needed & (corners.amin(1) + level.size > 0))
+        needed = (x < max(window.width - self.overlap, 1)) & (y < max(window.height - self.overlap, 1))
+        needed &= torch.minimum(x, y) > -level.size
+        return Blocks(level, shape, cells, in_photo[:, 1] * 100_003 + in_photo[:, 0], corners).where(needed)

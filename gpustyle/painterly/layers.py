@@ -22,12 +22,12 @@ class Layers:
 
     def __init__(self, subject: Subject, edges: Edges, settings: PainterlySettings) -> None:
         self._target, self._edges, self._settings = subject.target, edges, settings
-        self._lattice = Lattice(subject.window, settings, edges.map.device)
+        self._lattice = Lattice.over(subject.window, settings, edges.map.device)
         wish = torch.exp2(DETAIL_OCTAVES * (subject.detail.image - 0.5))
         self._care = Pyramid(torch.cat([wish, _plainness(subject, settings)]), subject.target.extent)
 
     def blocks(self, level: Level, canvas: Canvas) -> Blocks:
-        blocks = self._lattice.blocks(level)
+        blocks = self._lattice.all_blocks(level)
         if canvas.is_bare:
             return blocks
         wish, plainness = self._care.at(blocks.centres).T

@@ -107,11 +107,10 @@ class Library:
             yield extract_tensor_patches(strip, level.size, step)[0].flatten(2)
 
     def _turned(self, centres: Tensor, level: Level) -> Tensor:  # [M, 2] -> [M, 3, 2]
-        """Turn each patch so that its strokes run down it. Four poses do that, and they are dealt out in turn."""
+        """Turn each patch so that its strokes run down it, and every other one so that they run up."""
         axes = axes_across(self.brushwork.flow.at(centres, level.flow_width))
-        pose = torch.arange(len(centres), device=centres.device)
-        signs = 1 - 2 * torch.stack([pose % 2, pose // 2 % 2], 1)
-        return torch.cat([axes * signs[..., None], centres[:, None]], 1)
+        axes[1::2] *= -1
+        return torch.cat([axes, centres[:, None]], 1)
 
     def _flaws(self, level: Level) -> Pyramid:
         motifs, dullness = self.brushwork.flaws.octave_for(level.stride)[:, None]

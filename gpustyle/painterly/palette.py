@@ -50,12 +50,12 @@ class Palette:
 
         # Sinkhorn's iterations find how much to favour each swatch.
         affinity, favour = _affinity(roughly(photo), painting), torch.ones_like(painting[:, 0])
-        for _ in range(12):
-            use = F.normalize(affinity * favour, p=1, eps=1e-30).mean(0) * len(painting)
+        for _ in range(8):
+            use = _shares(affinity, favour).mean(0) * len(painting)
             favour = (favour / (use + 1e-3)) ** BALANCE
 
         nodes = roughly(torch.cartesian_prod(tones, hues, hues))
-        shares = F.normalize(_affinity(nodes, painting) * favour, p=1, eps=1e-30)
+        shares = _shares(_affinity(nodes, painting), favour)
         luma, chroma, vividness = (shares @ torch.cat([painting, painting[:, 1:].norm(dim=1, keepdim=True)], 1)).split(
             [1, 2, 1], 1
         )
@@ -86,6 +86,11 @@ class Palette:
         return torch.lerp(darker, lighter, share[:, None]).transpose(0, 1).contiguous()
 
 
+def _shares(affinity: Tensor, favour: Tensor) -> Tensor:  # [N, M], [M] -> [N, M], whose rows sum to 1
+    weights = affinity * favour
+    return weights.div_(weights.sum(1, keepdim=True))
+
+
 def _between(luma: Tensor) -> tuple[Tensor, Tensor]:
     """The table's tone below each luma, and the share of the way to the next."""
     place = luma.clamp(0, 1) * (TONES - 1)
@@ -107,7 +112,8 @@ def _tone_curve(photo: Tensor, painting: Tensor, tones: Tensor) -> tuple[Tensor,
     return torch.lerp(stretched, matched, TONE_MATCH + (TONE_MATCH_ON_PAPER - TONE_MATCH) * bareness(painting)), slope
 
 
-def _affinity(colours: Tensor, painting: Tensor) -> Tensor:  # [N, 3], [M, 3] -> [N, M]
-    luma, blue, red = (colours.T[:, :, None] - painting.T[:, None]).square_()
-    distance = blue.add_(red).add_(luma, alpha=2.25)
-    return distance.sub_(distance.amin(1, keepdim=True)).mul_(-1 / SOFTNESS).clamp_(min=-30).exp_()
+def _affinity(colours: Tensor, painting: Tensor) -> Tensor:  # [N, 3], [M, 3] -> [N, M], whose rows sum to 1
+    """A Gaussian of the distance, in which luma counts more. The colour's own length drops out of the soft-max."""
+    weighted = torch.cat([2.25 * painting[:, :1], painting[:, 1:]], 1)
+    closeness = torch.addmm((weighted * painting).sum(1), colours, weighted.T, beta=-1 / SOFTNESS, alpha=2 / SOFTNESS)
+    return closeness.clamp_(min=closeness.amax(1, keepdim=True) - 30).softmax(1)  # denormal numbers are slow

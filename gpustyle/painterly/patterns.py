@@ -5,6 +5,7 @@ Blocks and patches are [..., C, P]: C channels at P points, luma first.
 
 import functools
 import math
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -19,6 +20,12 @@ VIVIDNESS = 1.15  # the gain of those differences, which mixing and enlarging du
 STRAIN = 0.7  # in a fit, the cost of the change of mean colour that a patch needs
 CORRECTION = (0.88, 0.65, 0.65)  # of the mean; short of 1, neighbouring strokes differ a little, as mixed paint does
 SHADE = 0.35  # paint that is made darker loses contrast too, by this power of the ratio
+
+
+class Adjustment(NamedTuple):
+    gain: Tensor  # [..., C, 1]
+    offset: Tensor  # [..., C, 1]
+    strain: Tensor  # [...], the cost of the adjustment itself, as a squared difference over all points
 
 
 class PatternMatch:
@@ -36,13 +43,12 @@ class PatternMatch:
         components = patterns @ self._basis
         return components, (patterns.square().sum(1) - components.square().sum(1)).clamp_(min=0)
 
-    def adjust(self, patches: Tensor, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> gain, offset [..., C, 1]
-        gain = blocks.norm(dim=-1, keepdim=True) / patches.norm(dim=-1, keepdim=True).clamp_(min=1e-6)
-        return gain, torch.zeros_like(gain)
-
-    def strain(self, patches: Tensor, blocks: Tensor) -> Tensor | float:
-        """Any intensity comes free."""
-        return 0.0
+    def adjust(self, patches: Tensor, blocks: Tensor) -> Adjustment:
+        gain = (
+            blocks.square().sum(-1, keepdim=True) / patches.square().sum(-1, keepdim=True).clamp_(min=1e-12)
+        ).sqrt_()
+        nothing = torch.zeros_like(gain)
+        return Adjustment(gain, nothing, nothing[..., 0, 0])
 
 
 class ToneMatch:
@@ -65,18 +71,14 @@ class ToneMatch:
         """Cosine components, scaled so that a squared distance is a mean squared error. The rest is ignored."""
         return blocks.flatten(1) @ self._basis, blocks.new_zeros(len(blocks))
 
-    def adjust(self, patches: Tensor, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> gain, offset [..., C, 1]
+    def adjust(self, patches: Tensor, blocks: Tensor) -> Adjustment:
         mean, wanted = patches.mean(-1, keepdim=True), blocks.mean(-1, keepdim=True)
         shape = patches[..., :1, :] - mean[..., :1, :]
-        gain = (shape * blocks[..., :1, :]).sum(-1, keepdim=True) / (shape.square().sum(-1, keepdim=True) + 1e-4)
-        shade = ((wanted[..., :1, :] + 0.1) / (mean[..., :1, :] + 0.1)).clamp_(0.05, 1) ** SHADE
-        gain = F.pad(gain.clamp_(1, self._contrast), (0, 0, 0, 2), value=VIVIDNESS) * shade
-        return gain, torch.lerp(mean, wanted, self._correction) - gain * mean
-
-    def strain(self, patches: Tensor, blocks: Tensor) -> Tensor | float:  # -> [...]
-        """The cost of the adjustment itself, on the scale of a squared difference over all points."""
-        shift = (patches.mean(-1) - blocks.mean(-1)) * self._mean_weights
-        return shift.square_().sum(-1) * (STRAIN * patches.shape[-1])
+        contrast = (shape * blocks[..., :1, :]).sum(-1, keepdim=True) / shape.square_().sum(-1, keepdim=True).add_(1e-4)
+        shade = ((wanted[..., :1, :] + 0.1) / (mean[..., :1, :] + 0.1)).clamp_(0.05, 1).pow_(SHADE)
+        gain = torch.cat([contrast.clamp_(1, self._contrast) * shade, *[VIVIDNESS * shade] * 2], -2)
+        strain = (mean - wanted)[..., 0].mul_(self._mean_weights).square_().sum(-1).mul_(STRAIN * patches.shape[-1])
+        return Adjustment(gain, torch.lerp(mean, wanted, self._correction).addcmul_(gain, mean, value=-1), strain)
 
 
 Match = PatternMatch | ToneMatch

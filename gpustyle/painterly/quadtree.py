@@ -18,7 +18,11 @@ class Edges:
     def __init__(self, subject: Subject, settings: PainterlySettings) -> None:
         octave = 1 if settings.layers else 0  # layers only need to know roughly
         self.map = find_edges(
-            subject.target.octave(octave)[0], settings.edge_sigma, settings.edge_low, settings.edge_high
+            subject.target.octave(octave)[0],
+            settings.edge_sigma,
+            settings.edge_low,
+            settings.edge_high,
+            not settings.layers,
         )
         threshold = settings.stride * settings.split_distance
         # A block with any pixel beyond the second limit is, on average, too far from edges to split.
@@ -31,11 +35,12 @@ class Subdivision:
 
     def __init__(self, subject: Subject, edges: Edges, settings: PainterlySettings) -> None:
         self._subject, self._edges, self._settings = subject, edges, settings
-        self._lattice = Lattice(subject.window, settings, edges.map.device)
+        self._lattice = Lattice.over(subject.window, settings, edges.map.device)
         self._split: Blocks | None = None
 
     def blocks(self, level: Level, canvas: Canvas) -> Blocks:
-        blocks = self._split = self._lattice.blocks(level, self._split)
+        blocks = self._lattice.all_blocks(level) if self._split is None else self._lattice.children(level, self._split)
+        self._split = blocks
         if level.number == self._settings.levels - 1 or not len(blocks):
             return blocks
         distance = self._edges.distance.patches(upright(blocks.centres), level.size, level.points).mean((1, 2))

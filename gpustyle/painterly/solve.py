@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.belief import Field, propagate_beliefs
-from gpustyle.ops.orientation import axes_across
-from gpustyle.painterly.aim import Aim
+from gpustyle.painterly.aim import Sight
 from gpustyle.painterly.candidates import Finder, Searches
 from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.costs import Costs
@@ -50,7 +49,7 @@ def solve(
     observer: Observer,
 ) -> Solution:
     painting, canvas = library.atlas.pyramid, Canvas(subject.target)
-    aim, finder = Aim(subject, settings), Finder(library.atlas, searches, settings)
+    sight, finder = Sight(subject, settings), Finder(library.atlas, searches, settings)
     energy = painting.image.new_zeros(())
     with timed("edges"):
         edges = Edges(subject, settings)
@@ -62,11 +61,10 @@ def solve(
             blocks = quadtree.blocks(shelf.level, canvas)
         if len(blocks):
             with timed("search"):
-                picture, flow = aim.picture(shelf, canvas), aim.flow(blocks)
-                axes = None if flow is None else axes_across(flow)
-                candidates = finder.nearest_patches(blocks, axes, picture, shelf)
+                aim = sight.aim(blocks, shelf, canvas)
+                candidates = finder.nearest_patches(blocks, aim, shelf)
             with timed("costs"):
-                costs = Costs(blocks, picture, flow, canvas, shelf, library, settings)
+                costs = Costs(blocks, aim, canvas, shelf, library, settings)
             for rounds_left in reversed(range(shelf.level.rounds(settings))):
                 with timed("costs"):
                     network = costs.network(candidates)
@@ -80,7 +78,9 @@ def solve(
             with timed("merge"):
                 energy += network.energy(labels)
                 strokes = Strokes.fit(blocks, chosen, costs.wanted, shelf, painting)
-                claims = strokes.claims(axes, painting, subject.target, settings.seed) if settings.hardness else None
+                claims = (
+                    strokes.claims(aim.axes, painting, subject.target, settings.seed) if settings.hardness else None
+                )
                 canvas.merge(strokes, claims, painting, settings.hardness)
         observer.level(blocks, canvas)
     return Solution(canvas, energy, finder.searches)

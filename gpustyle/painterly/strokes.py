@@ -33,7 +33,7 @@ class Strokes:
         """Adjust each patch to its block, `wanted` [N, C, P]."""
         level = blocks.level
         patches = atlas.patches(placements, level.size, level.points)
-        gains, offsets = shelf.match.adjust(patches, wanted)
+        gains, offsets, _ = shelf.match.adjust(patches, wanted)
         if level.brush.shading:
             error = wanted - gains * patches
             offsets = offsets + level.brush.shading * shelf.match.weights * (error - error.mean(-1, keepdim=True))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.colour import to_ycc
-from gpustyle.ops.sampling import Pyramid, blur, resize
+from gpustyle.ops.sampling import Pyramid, blur, halve, resize
 from gpustyle.ops.window import Window
 from gpustyle.painterly.brushes import octaves_skipped
 from gpustyle.painterly.library import Library
@@ -16,6 +16,7 @@ from gpustyle.settings.painterly import PainterlySettings
 EMPHASIS = {1: 0.7, 2: 0.7, 3: 0.6, 4: 0.3}  # the most gain for faint shapes, by octave
 FAINT = (0.025, 0.04)  # faint is the contrast of the painting's strokes, kept within these bounds
 OUTLINE = 1.5  # on bare paper, how much darker the dark side of an edge is drawn
+FOREIGN_HUE = 0.11  # a shift of chroma this large meets twice the reluctance
 SKIN_HUE, SKIN_SPREAD = 0.95, 0.22  # radians from -Cb towards Cr, much the same for all complexions
 SKIN_DETAIL = 0.4
 SKIN_AREA = 0.05  # more skin than this is a close-up, or wood, and needs less help
@@ -27,6 +28,11 @@ class Subject:
     target: Pyramid  # what patches are matched to, in the atlas's channels
     colours: Tensor  # [3, H, W], the YCbCr that the finished picture should have
     detail: Pyramid  # the `detail` setting from place to place
+
+    @property
+    def calm(self) -> Tensor:  # [1, h, w]
+        """How much of the brushwork is smoothed away, where more than the usual detail is asked for."""
+        return (self.detail.image - 0.55).mul_(0.8).clamp_(0, 0.4)
 
 
 def prepare_subject(
@@ -47,9 +53,7 @@ def prepare_subject(
         return Subject(window, Pyramid(colours[:1]), colours, Pyramid(detail, photo.extent))
 
     skin, bare = _skin(photo.octave(3 - skipped)), bareness(library.atlas.swatches)
-    # Between the two ends of `palette`, skin keeps more of its own colour, and a drawing less.
-    share = resize(settings.palette ** ((1 + 2 * skin) * (1 - 0.8 * bare)), photo.extent)
-    colours = torch.lerp(photo.image, target, share)
+    colours = _blend(photo, target, skin, bare, settings.palette)
     emphasis = _emphasis(Pyramid(target[:1]), library.brushwork.liveliness.clamp(*FAINT), skipped)
     # On bare paper nothing can be lighter than the paper, so shapes are told by their outlines.
     outlines = OUTLINE * Pyramid(photo.image[:1]).band(0, 2 - skipped).clamp_(max=0)
@@ -60,6 +64,17 @@ def prepare_subject(
     colours[:1] += emphasis
     detail += SKIN_DETAIL * skin
     return Subject(window, Pyramid(target), colours, Pyramid(detail, photo.extent))
+
+
+def _blend(photo: Pyramid, recoloured: Tensor, skin: Tensor, bare: Tensor, palette: float) -> Tensor:  # -> [3, H, W]
+    """The colours at this `palette`. Both ends are exact, but in between some colours give way sooner than others.
+
+    Skin holds on to its colour. So does a hue that the painting lacks, which would turn to mud. A drawing's do not.
+    """
+    own, new = photo.octave(1), halve(recoloured)
+    foreign = torch.hypot(*(new - own)[1:]).div_(FOREIGN_HUE).square_().clamp_(max=3.5)
+    reluctance = torch.lerp(foreign + 1 + 2 * resize(skin, own.shape[1:]), bare.new_full((), 0.2), bare)
+    return torch.lerp(photo.image, recoloured, resize(palette**reluctance, photo.extent))
 
 
 def _emphasis(luma: Pyramid, liveliness: Tensor, skipped: int) -> Tensor:  # -> [1, H, W]

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.images.picture import Picture
-from gpustyle.ops.sampling import Pyramid, blur, resize, sample
+from gpustyle.ops.sampling import Pyramid, blur, grid_scale, resize, sample
 from gpustyle.ops.window import Window
 from gpustyle.painterly.atlas import Atlas
 
@@ -39,7 +39,7 @@ class Surface:
 
     def __init__(self, atlas: Atlas, zoom: float) -> None:
         """`zoom` is the number of output pixels to one of the atlas, along a side."""
-        self.zoom, self._extent = self.rounded(zoom), atlas.pyramid.extent
+        self.zoom, self.scale = self.rounded(zoom), grid_scale(atlas.pyramid.extent, atlas.device)
         scanned, density = _scanned(atlas.paintings, atlas.places), _density(atlas.paintings, atlas.places, self.zoom)
         self.enlargement = self.zoom / scanned  # of the scan
         lack = max(math.log2(self.zoom / max(min(scanned, density), 1) / ENOUGH), 0)  # in octaves
@@ -58,16 +58,14 @@ class Surface:
         """Photos of about one size share a surface."""
         return 2 ** (round(4 * math.log2(zoom)) / 4)
 
-    def at(self, points: Tensor) -> tuple[Tensor, Tensor | None]:  # [2, h, w] in the atlas -> detail, grain [h, w]
-        detail = self._read(self._detail, points)
+    def at(self, points: Tensor) -> tuple[Tensor, Tensor | None]:  # [2, h, w] -> detail, grain [h, w]
+        """`points` are those of the atlas times `scale`, so that its sides are 2 long."""
+        detail = sample(self._detail, (points - 1).permute(1, 2, 0))[:, 0]
         if self._grain is None:
             return detail, None
-        within_cell = (points / GRAIN_CELL).frac_().sub_(0.5).mul_(GRAIN_CELL * (self._shrinkage - 1))
-        return detail, self._read(self._grain, within_cell.add_(points))
-
-    def _read(self, image: Tensor, points: Tensor) -> Tensor:
-        height, width = self._extent
-        return sample(image, torch.stack([points[0] * (2 / width), points[1] * (2 / height)], -1).sub_(1))[:, 0]
+        cell = self.scale[:, None, None] * GRAIN_CELL
+        within_cell = (points / cell).frac_().sub_(0.5).mul_(cell * (self._shrinkage - 1))
+        return detail, sample(self._grain, within_cell.add_(points).sub_(1).permute(1, 2, 0))[:, 0]
 
 
 def _scanned(paintings: Sequence[Picture], places: Sequence[Window]) -> float:
@@ -104,5 +102,5 @@ def _grain(atlas: Atlas, pitch: float) -> Tensor:  # [1, H / pitch, W / pitch]
     size = tuple(max(round(side / pitch), 2) for side in atlas.pyramid.extent)
     luma = resize(atlas.pyramid.image[:1], size)
     strokes = luma - blur(luma)
-    contrast = resize(blur(Pyramid(strokes.abs()).octave(2)), size) + 0.002
+    contrast = resize(blur(Pyramid(strokes.abs()).octave(2)), size) + 0.004
     return torch.tanh(strokes.div_(contrast).div_(2)).mul_(2)

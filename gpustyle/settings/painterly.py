@@ -45,7 +45,7 @@ class PainterlySettings(CommonSettings):
     match: Literal["tone", "pattern"] = advanced(
         "tone", "tone compares and pastes colour. pattern does so with luminance of unit length."
     )
-    turn: bool = advanced(True, "Rotate and mirror patches so that strokes follow the photo's forms.")
+    turn: bool = advanced(True, "Rotate patches so that strokes follow the photo's forms.")
     patches: int = advanced(12_000, "The most patches taken from the paintings for each level.", (16, 1_000_000))
     candidates: int = advanced(8, "Nearest patches that each block chooses among.", (1, 32))
     search: Literal["grouped", "exact"] = advanced("grouped", "How the nearest patches are found.")

@@ -24,7 +24,7 @@ CPU = torch.device("cpu")
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommonSettings):
     task = "copy"
-    mask: ImageSetting = setting(None, "A mask.")  # noqa: RUF009
+    mask: ImageSetting = setting(None, "A mask.")
 
 
 @dataclass

@@ -30,10 +30,12 @@ def test_detail_goes_from_loose_to_faithful(photo, painting, look):
     assert rises([likeness(painter(photo, detail=detail).image, photo) for detail in (0, 0.5, 1)])
 
 
-def test_stroke_size_makes_strokes_broader(painting, quick):
+def test_stroke_size_makes_strokes_broader(quick):
+    dabs = blur(torch.rand(1, 600, 600, generator=torch.Generator().manual_seed(0)), 16) * 5 - 2
+
     def breadth(size):
-        image = gpustyle.stylize(torch.full((3, 300, 300), 0.5), painting, **quick, stroke_size=size).image
-        luma = blur(image, 2).mean(0)  # past the grain, which has the size of the output's pixels
+        image = gpustyle.stylize(torch.full((3, 300, 300), 0.5), dabs.clamp(0, 1), **quick, stroke_size=size).image
+        luma = blur(image, 6).mean(0)  # past the grain, which has the size of the output's pixels
         return (luma[8:] - luma[:-8]).abs().mean() / luma.diff(dim=0).abs().mean()
 
     assert rises([breadth(size) for size in (0.5, 1, 2, 4)])
