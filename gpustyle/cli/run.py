@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from gpustyle.cli.cluster_flags import add_cluster_flags
+from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import settings_of
@@ -42,6 +43,7 @@ def _run(arguments: argparse.Namespace) -> None:
         say(f"{_runs(len(experiment.runs))}, into {folder.root}")
         return
 
+    load_torch()
     with progress_bar() as progress:
         records, reused = run_experiment(experiment, folder, arguments.workers, arguments.scheduler, progress)
     unfinished = [record for record in records if record["status"] != "done"]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gpustyle.cli.cluster_flags import add_cluster_flags
 from gpustyle.cli.flags import add_config, add_settings, given_settings
+from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.painterly import PainterlySettings
@@ -46,6 +47,7 @@ def _run(arguments: argparse.Namespace) -> None:
         values = read_settings(arguments.config, PainterlySettings, values)
     settings = PainterlySettings.resolve(**values)
 
+    load_torch()
     from gpustyle.cluster import window_mapper
     from gpustyle.devices import describe_device
     from gpustyle.images.destination import check_destination

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpustyle.cli.flags import add_config, add_settings, given_settings
+from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
@@ -50,6 +51,7 @@ def write_textures(
     started = time.perf_counter()
     by_seed = settings_for_seeds(values, seeds)
 
+    load_torch()
     from gpustyle.devices import describe_device
     from gpustyle.images.destination import check_destination, check_writable
     from gpustyle.texture.job import Job
@@ -94,6 +96,7 @@ def _synthesize(arguments: argparse.Namespace) -> None:
 
 
 def _replay(arguments: argparse.Namespace) -> None:
+    load_torch()
     from gpustyle.images.destination import check_destination
     from gpustyle.texture.api import replay
 

@@ -10,6 +10,7 @@ from typing import Any
 from gpustyle.errors import GpustyleError
 from gpustyle.experiments.jobs import Job
 from gpustyle.images.atomic import write_errors, write_text
+from gpustyle.images.paths import user_path
 
 RUN_RECORD_FORMAT = 1
 
@@ -18,7 +19,7 @@ Record = dict[str, Any]  # docs/experiments.md lists the fields
 
 class Folder:
     def __init__(self, root: Path) -> None:
-        self.root = root = root.expanduser().absolute()
+        self.root = root = user_path(root).absolute()
         self.images, self.previews, self.records = root / "images", root / "previews", root / "records"
         self.table, self.report, self.sheet = root / "results.csv", root / "report.html", root / "contact_sheet.jpg"
         self._owned = (self.images, self.previews, self.records, self.table, self.report, self.sheet)

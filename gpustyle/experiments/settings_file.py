@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gpustyle.errors import GpustyleError
+from gpustyle.images.paths import user_path
 from gpustyle.settings.common import RECORD_FORMAT, CommonSettings
 from gpustyle.settings.definition import check_names, check_values, settings_of
 
@@ -73,7 +74,7 @@ def as_table(value: Any, key: str) -> dict[str, Any]:
 
 def locate(text: str, folder: Path) -> Path:
     """The place that a config in `folder` means, whichever system it was written on."""
-    return folder.absolute() / Path(text.replace("\\", "/")).expanduser()
+    return folder.absolute() / user_path(text.replace("\\", "/"))
 
 
 def _methods_of(owner: type) -> tuple[str, ...]:

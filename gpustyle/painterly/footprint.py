@@ -15,9 +15,10 @@ from gpustyle.settings.painterly import PainterlySettings
 
 # Bytes, measured on a CPU with room to spare.
 CODE = 120e6  # libraries load their kernels as these are first used
-PER_ATLAS_PIXEL = {"tone": 50, "pattern": 30}
-PER_SOLVED_PIXEL = 170
-PER_SURFACE_PIXEL = 6
+PER_ATLAS_PIXEL = {"tone": 35, "pattern": 10}
+PER_ATLAS_PIXEL_WHILE_PREPARING = 30
+PER_SOLVED_PIXEL = {"tone": 170, "pattern": 110}
+PER_SURFACE_PIXEL, PER_SURFACE_PIXEL_WHILE_PREPARING = 5, 14
 
 
 def require_memory(
@@ -28,34 +29,37 @@ def require_memory(
     saving_bytes: int,
     settings: PainterlySettings,
 ) -> None:
+    layout, places, levels = Layout(photo, settings), lay_out(paintings, settings), levels_of(settings)
     device = choose_device(settings.device)
-    layout, places = Layout(photo, settings), lay_out(paintings, settings)
-    solving = layout.solved_pixels * (
-        PER_SOLVED_PIXEL + max(_level_bytes(level, settings) for level in levels_of(settings))
+    per_pixel = PER_SOLVED_PIXEL[settings.match] + max(_level_bytes(level, settings) for level in levels)
+    # What is kept adds up. Of what each stage needs only while it runs, the largest counts.
+    kept, passing = (
+        12.0 * min(BATCH_ELEMENTS[device.type], 8 * layout.solved_pixels),
+        [layout.solved_pixels * per_pixel],
     )
-    batch = 12 * min(BATCH_ELEMENTS[device.type], 8 * layout.solved_pixels)
-    prepared = surface = 0.0
     if not is_prepared:
         atlas_pixels = places[-1].bottom * max(place.width for place in places)
-        patches = min(settings.patches, atlas_pixels)
-        prepared = atlas_pixels * PER_ATLAS_PIXEL[settings.match] + patches * sum(
-            8 * (8 + (level.points**2 if settings.search == "exact" else settings.dimensions))
-            for level in levels_of(settings)
+        components = sum(
+            8 + (level.points**2 if settings.search == "exact" else settings.dimensions) for level in levels
         )
+        kept += atlas_pixels * PER_ATLAS_PIXEL[settings.match] + 8 * components * min(settings.patches, atlas_pixels)
+        passing.append(atlas_pixels * PER_ATLAS_PIXEL_WHILE_PREPARING)
     if settings.match == "tone":
-        surface = PER_SURFACE_PIXEL * surface_pixels(paintings, places, layout.zoom)
-    # Pictures read by window stay open during the work. The rest are read one at a time.
+        surface = surface_pixels(paintings, places, layout.zoom)
+        kept += surface * PER_SURFACE_PIXEL
+        passing.append(surface * PER_SURFACE_PIXEL_WHILE_PREPARING)
+    # Pictures that are read by window stay open. The rest are read one at a time.
     windowed = [*masks, photo] if layout.tile or masks or photo.has_alpha else []
-    reading = max(picture.reading_bytes for picture in (photo, *paintings))
-    held = sum(picture.reading_bytes for picture in windowed)
-    host = max(held, reading) + CODE * (not is_prepared) + saving_bytes
-    Budget(settings.memory_bytes, device).require(math.ceil(host), math.ceil(prepared + surface + solving + batch))
+    reading = max(sum(picture.reading_bytes for picture in windowed), *(p.reading_bytes for p in (photo, *paintings)))
+    host = reading + CODE * (not is_prepared) + saving_bytes
+    Budget(settings.memory_bytes, device).require(math.ceil(host), math.ceil(kept + max(passing)))
 
 
 def _level_bytes(level: Level, settings: PainterlySettings) -> float:
-    """For each pixel of the solve, if the whole picture calls for this level."""
+    """For each pixel of the solve, if the photo calls for all of this level that it may."""
     labels, channels = max(settings.candidates, 6), 3 if settings.match == "tone" else 1
     network = 4 * labels * (2 * labels + 4 * channels * level.shared_points * level.points + 24)
     merge = 24 * level.painted_size**2
-    coverage = 1 if level.number == 0 else min(2 * level.brush.coverage, 1)
-    return coverage * (max(network, merge) + 12 * channels * level.points**2) / level.stride**2
+    is_unlimited = settings.detail > 0.5 or settings.detail_mask is not None or not settings.layers or not level.number
+    coverage = 1 if is_unlimited else min(2 * level.brush.coverage, 1)
+    return coverage * (max(network, merge) + 24 * channels * level.points**2) / level.stride**2

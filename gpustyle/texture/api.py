@@ -6,12 +6,12 @@ import dataclasses
 import os
 import zlib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, overload
 
 import torch
 
 from gpustyle.devices import choose_device
+from gpustyle.images.paths import user_path
 from gpustyle.images.picture import ImageLike, open_picture
 from gpustyle.images.source_map import read_source_map
 from gpustyle.memory import Budget
@@ -64,7 +64,7 @@ def replay(source_map: str | os.PathLike[str] | Texture, image: ImageLike, **set
         if isinstance(source_map, Texture):
             path, (rows, columns, size) = None, source_map.source_map
         else:
-            path = Path(source_map).expanduser()
+            path = user_path(source_map)
             rows, columns, size = read_source_map(path, lambda unpacked: budget.require(unpacked, unpacked))
         check_aligned(picture, size, "the map's sample")
         budget.require(0, 6 * picture.channels * picture.height * picture.width)

@@ -133,18 +133,17 @@ def experiment(bench: Bench) -> Rows:
     painter = _painter(bench)
     _paint(painter, source)
     timed = Stopwatch()
-    with timed("calls"):
-        for photo in folder.iterdir():
-            _paint(painter, photo)
-        torch.get_device_module(bench.device).synchronize()
-    calls, (seconds, peak) = timed.seconds["calls"], bench.command("run", config, "-o", "runs", once=True)
-    ratio = f"{seconds / calls:.2f}x"
-    yield {
-        "100 warm calls": duration(calls),
-        "`gpustyle run`": duration(seconds),
-        "Ratio": ratio,
-        "Peak": gigabytes(peak),
-    }
+    for photo in folder.iterdir():
+        with timed("painting"):
+            result = _paint(painter, photo)
+            torch.get_device_module(bench.device).synchronize()
+        with timed("saving"):
+            result.save(bench.scratch / "saved" / f"{photo.stem}.png")
+    seconds, _ = bench.command("run", config, "-o", "runs", once=True)
+    for name, stages in ("paint and save", ["painting", "saving"]), ("only paint", ["painting"]):
+        calls = sum(timed.seconds[stage] for stage in stages)
+        row = {"100 warm calls that": name, "Time": duration(calls), "`gpustyle run`": duration(seconds)}
+        yield row | {"Ratio": f"{seconds / calls:.2f}x"}
 
 
 def _peer(bench: Bench, seconds: float, photo: Path) -> dict[str, str]:
