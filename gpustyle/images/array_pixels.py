@@ -86,7 +86,7 @@ def _copy(source: np.ndarray | Tensor, name: str) -> Tensor:
 
 
 def _channels_last(pixels: Tensor, from_torch: bool, name: str) -> Tensor:  # -> [H, W, C]
-    """Where both layouts fit, as in a 3 x 3 picture, each library's own convention holds."""
+    """A picture of at most 4 x 4 always fits both layouts, so for it each library's own convention holds."""
     shape = tuple(pixels.shape)
     if pixels.ndim == 4 and len(pixels) == 1:
         pixels = pixels[0]
@@ -96,5 +96,10 @@ def _channels_last(pixels: Tensor, from_torch: bool, name: str) -> Tensor:  # ->
     if not (first or last):
         raise GpustyleError(
             f"{name} has shape {shape}; expected one picture as [H, W], [H, W, C] or [C, H, W], with 1 to 4 channels"
+        )
+    if first and last and pixels.shape[1] > 4:
+        raise GpustyleError(
+            f"{name} has shape {shape}, which is ambiguous: it could be [H, W, C] or [C, H, W]; "
+            "give a strip this thin as a PIL image or a file"
         )
     return pixels.permute(1, 2, 0) if first and (from_torch or not last) else pixels

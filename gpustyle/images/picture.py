@@ -66,18 +66,21 @@ class Picture:
         self.has_alpha, self.is_grey = header.channels in (2, 4), header.channels < 3
 
     def read(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
-        """[3, h, w], or [4, h, w] with alpha. A raw picture keeps its own 1 to 4 channels."""
+        """[3, h, w], or [4, h, w] with alpha, black where that is 0. A raw picture keeps its own 1 to 4 channels."""
         if self.has_alpha and not self.raw and size not in (None, (self.height, self.width)):
             image = _unpremultiply(self._read(_premultiply, device, size, window))
         else:
-            image = self._read(lambda pixels: pixels, device, size, window)
+            image = self._read(self._shown, device, size, window)
         return torch.cat([image[:1], image[:1], image]) if self.is_grey and not self.raw else image
 
     def read_luma(self, device: torch.device, size: Size | None = None) -> Tensor:
-        """[1, h, w], with no regard to alpha. It takes a third of the time and memory of reading the colours."""
-        return self._read(
-            lambda pixels: pixels[..., :1] if self.is_grey else luma_of(pixels[..., :3]), device, size, None
-        )
+        """[1, h, w], black where alpha is 0. It takes a third of the time and memory of reading the colours."""
+
+        def luma(pixels: Tensor) -> Tensor:  # [h, w, C] -> [h, w, 1]
+            shown = self._shown(pixels)
+            return shown[..., :1] if self.is_grey else luma_of(shown[..., :3])
+
+        return self._read(luma, device, size, None)
 
     def read_alpha(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
         """[h, w]: 1 where the picture is opaque."""
@@ -104,6 +107,10 @@ class Picture:
             return mask.brightness
         blocks = Window(0, 0, self.height, self.width).split(*self._block_size("cpu"))
         return mask.rule_for(map(_to_float, map(stored.reader(top_down=True), blocks)))
+
+    def _shown(self, pixels: Tensor) -> Tensor:  # [h, w, C]
+        """Editors keep the colours of what was erased. They must reach no output."""
+        return pixels * (pixels[..., -1:] > 0) if self.has_alpha and not self.raw else pixels
 
     def _block_size(self, device_type: str) -> Size:
         """In stored pixels."""

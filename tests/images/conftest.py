@@ -7,10 +7,11 @@ from gpustyle.images import vips
 
 @pytest.fixture
 def noise():
-    """Seeded random pixels, [H, W, C]."""
+    """Seeded random pixels, [H, W, C]. None is wholly transparent, since that would hide its colour."""
 
     def make(height, width, channels=3, dtype=np.uint8, seed=0):
-        return np.random.default_rng(seed).integers(0, np.iinfo(dtype).max + 1, (height, width, channels), dtype)
+        least = int(channels in (2, 4))
+        return np.random.default_rng(seed).integers(least, np.iinfo(dtype).max + 1, (height, width, channels), dtype)
 
     return make
 

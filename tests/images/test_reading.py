@@ -264,6 +264,8 @@ def test_arrays_are_copied_whatever_their_strides_and_byte_order(noise):
         (np.zeros((8, 8), np.int64), "int64, whose range is ambiguous"),
         (Image.new("I", (8, 8)), "range is ambiguous"),
         (np.zeros((8, 8, 8), np.uint8), r"expected one picture as \[H, W\]"),
+        (np.zeros((3, 100, 3), np.uint8), r"ambiguous: it could be \[H, W, C\] or \[C, H, W\]"),
+        (torch.zeros(1, 4, 64, 3), "ambiguous"),
         (torch.zeros(2, 3, 8, 8), "expected one picture"),
         (np.zeros((0, 8, 3), np.uint8), "no pixels"),
         ([[0, 1]], "must be a path, PIL image, NumPy array or tensor, not list"),
@@ -309,6 +311,23 @@ def test_hidden_colour_does_not_bleed(device, size):
     assert torch.allclose(red[alpha > 0.01], torch.tensor(200 / 255), atol=0.08)
     assert (alpha[:, 0] == 1).all() and (alpha[:, -1] == 0).all()
     assert torch.equal(opened.read_alpha(device, size), alpha)
+
+
+@pytest.mark.parametrize("size", [None, (40, 13), (90, 90)])
+@pytest.mark.parametrize("channels", [2, 4])
+def test_what_was_erased_reaches_no_read(noise, device, size, channels):
+    pixels = noise(40, 40, channels)
+    pixels[:, 21:, -1] = 0
+    secret, clean = (open_picture(source, "photo") for source in (pixels, pixels * (pixels[..., -1:] > 0)))
+    assert torch.equal(secret.read(device, size), clean.read(device, size))
+    assert torch.equal(secret.read_luma(device, size), clean.read_luma(device, size))
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (3, 3, 3), (2, 4, 1)])
+def test_a_tiny_picture_has_the_layout_of_its_library(noise, shape):
+    pixels = noise(*shape)
+    for source in (pixels, torch.from_numpy(pixels).permute(2, 0, 1)):
+        assert np.array_equal(levels(source), np.broadcast_to(pixels, (*shape[:2], 3)))
 
 
 def test_a_picture_survives_pickling_and_a_change_of_folder(saved, noise, tmp_path, monkeypatch):
