@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gpustyle.images.picture import Picture
+from gpustyle.ops.orientation import spread_out
 from gpustyle.ops.window import Window
 from gpustyle.painterly.candidates import Searches
 from gpustyle.painterly.canvas import Canvas
@@ -51,7 +52,7 @@ class Job:
             finer = self.masks["detail_mask"].read_mask(*where) if "detail_mask" in self.masks else None
         with self.timed("palette"):
             palette = self._palette or self._fit_palette(pixels)
-            subject = prepare_subject(window, pixels[:3], finer, palette, self.library, self.settings)
+            subject = prepare_subject(window, _colours(pixels), finer, palette, self.library, self.settings)
         solution = solve(subject, self.library, self._searches, self.settings, self.timed, observer)
         with self.timed("glaze"):
             image = glaze(solution.canvas.pyramid, subject, self.settings)
@@ -76,5 +77,14 @@ class Job:
             mosaic = torch.cat([torch.cat(row, 2) for row in rows], 1)
         self._palette = self._fit_palette(mosaic)
         whole = Window(0, 0, *mosaic.shape[1:])
-        subject = prepare_subject(whole, mosaic[:3], None, self._palette, self.library, self.settings)
+        subject = prepare_subject(whole, _colours(mosaic), None, self._palette, self.library, self.settings)
         self._searches = solve(subject, self.library, {}, self.settings, self.timed, Observer()).searches
+
+
+def _colours(pixels: Tensor) -> Tensor:  # [3 or 4, H, W] -> [3, H, W]
+    """Transparent parts take the colours near them. Left black, they would give a cut-out a dark fringe."""
+    if len(pixels) == 3:
+        return pixels
+    colours, alpha = pixels.split(3)
+    sums, weights = spread_out(torch.cat([colours * alpha, alpha]), share=0.25).split(3)
+    return torch.where(alpha > 0, colours, sums / weights.clamp(min=1e-20))

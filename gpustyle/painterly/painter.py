@@ -58,6 +58,7 @@ class Painter:
             raise GpustyleError(f"a style takes from 1 to {MOST_PAINTINGS} paintings, not {len(sources)}")
         self._paintings = [open_picture(source, "painting") for source in sources]
         self._library: Library | None = None
+        self._library_key: object = None
 
     def __call__(self, photo: ImageLike, progress: Progress = no_progress, **settings: Any) -> PainterlyResult:
         """Paint a photo. `settings` override the painter's own for this call."""
@@ -80,8 +81,9 @@ class Painter:
     def check(self, photo: ImageLike, saving_bytes: int = 0, **settings: Any) -> None:
         """Refuse a photo that cannot be painted, or that leaves less than `saving_bytes` for an encoder."""
         resolved, picture = PainterlySettings.resolve(**self._given | settings), open_picture(photo, "photo")
-        if self._library and self._library.settings.painting_key() != resolved.painting_key():
-            self._library = None
+        barring = open_masks(self._paintings[0], resolved, "painting_mask").values()
+        if (key := (resolved.painting_key(), *(mask.digest() for mask in barring))) != self._library_key:
+            self._library, self._library_key = None, key
         check_pixel_limit(*Layout(picture, resolved).output, "the output")
         masks = open_masks(picture, resolved, "mask", "detail_mask").values()
         require_memory(picture, list(masks), self._paintings, self._library is not None, saving_bytes, resolved)

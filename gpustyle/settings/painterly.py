@@ -1,5 +1,6 @@
 """The settings of `stylize`, and its presets."""
 
+import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
@@ -87,9 +88,10 @@ class PainterlySettings(CommonSettings):
         return self.block_size - self.overlap
 
     def painting_key(self) -> Hashable:
-        """Equal for settings that can share one prepared painting."""
+        """Equal for settings that can share one prepared painting, as long as the mask's pixels stay the same."""
         mask = self.painting_mask
-        return (mask if isinstance(mask, Hashable) else id(mask), *(getattr(self, name) for name in _PREPARATION))
+        source = mask if isinstance(mask, str | os.PathLike) else id(mask)
+        return (source, *(getattr(self, name) for name in _PREPARATION))
 
 
 _PREPARATION = (

@@ -7,6 +7,7 @@ import torch
 
 import gpustyle
 from gpustyle import GpustyleError
+from gpustyle.images import write_image
 from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.sampling import blur, resize
 
@@ -106,6 +107,28 @@ def test_transparency_is_carried_and_an_opaque_alpha_changes_nothing(photo, pain
     opaque = torch.cat([painting, torch.ones_like(painting[:1])])
     plain = gpustyle.stylize(photo[:, :60], painting, **look).image
     assert (gpustyle.stylize(photo[:, :60], opaque, **look).image - plain).abs().mean() < 0.01
+
+
+@pytest.mark.parametrize("size", [None, 333])
+def test_a_cut_out_has_no_fringe_and_nothing_of_what_was_erased(photo, painting, look, size):
+    alpha, painter = half_mask(photo), gpustyle.Painter(painting, **look, palette=0, size=size)
+    cut_outs = [torch.cat([torch.where(alpha > 0, 0.8, hidden), alpha]) for hidden in (photo, 1 - photo)]
+    one, other = (painter(cut_out, mask=alpha).image for cut_out in cut_outs)
+    assert torch.equal(one, other)
+    image = painter(cut_outs[0]).image
+    assert image[:3, :, int((image[3, 0] > 0.5).sum()) - 1].mean() > 0.77
+
+
+def test_a_painter_follows_a_painting_mask_that_changed(photo, painting, quick, tmp_path):
+    left, path = half_mask(painting), tmp_path / "mask.png"
+    expected = gpustyle.stylize(photo, painting, **quick, painting_mask=1 - left).image
+    write_image(array := left.clone(), path)
+    painters = [gpustyle.Painter(painting, **quick, painting_mask=mask) for mask in (array, path)]
+    assert not any(torch.equal(painter(photo).image, expected) for painter in painters)
+    write_image(array.copy_(1 - left), path)
+    assert all(torch.equal(painter(photo).image, expected) for painter in painters)
+    assert "prepare" not in painters[0](photo).timings
+    assert torch.equal(painters[0](photo, painting_mask=1 - left).image, expected)
 
 
 def test_several_paintings_are_one_style(painting, quick):
