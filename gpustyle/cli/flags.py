@@ -1,6 +1,7 @@
 """Flags derived from the settings, and the way back from flags to values."""
 
 import argparse
+import difflib
 from collections.abc import Container
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,6 +13,14 @@ from gpustyle.settings.definition import Setting, settings_of
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise GpustyleError(f"{message} (see {self.prog} --help)")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """Each command refuses what it does not know, so that the message can draw on its own flags."""
+        arguments, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            nearest = difflib.get_close_matches(unknown[0].partition("=")[0], self._option_string_actions, n=1)
+            self.error(f"unknown argument {unknown[0]}" + "".join(f"; did you mean {flag}?" for flag in nearest))
+        return arguments, []
 
 
 def add_settings(parser: argparse.ArgumentParser, owner: type, omit: Container[str] = ()) -> None:

@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import functools
 import numbers
+import sys
 import typing
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -44,6 +45,8 @@ class Setting:
         """Return `value` as the setting's own type, or say what is expected."""
         if self.is_image or (value is None and self.default is None):
             return value
+        if "torch" in sys.modules and isinstance(value, sys.modules["torch"].device):  # importing it would be slow
+            value = str(value)
         accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
         if (
             not isinstance(value, accepted)

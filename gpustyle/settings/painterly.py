@@ -9,6 +9,8 @@ from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import ImageSetting, check_values, setting
 
+LARGEST_BLOCK = 256
+
 
 def advanced(default: Any, help: str, within: tuple[float, float] | None = None) -> Any:
     return setting(default, help, within=within, advanced=True)
@@ -33,7 +35,7 @@ class PainterlySettings(CommonSettings):
     resolution: int = advanced(
         880, "Solve on as many pixels as a square of this side has. 0 solves on the output's own pixels.", (0, 2048)
     )
-    block_size: int = advanced(64, "Side of the largest blocks, in pixels of the solve.", (2, 256))
+    block_size: int = advanced(64, "Side of the largest blocks, in pixels of the solve.", (2, LARGEST_BLOCK))
     overlap: int = advanced(0, "Pixels that neighbouring blocks share at every level.", (0, 32))
     spread: float = advanced(0.25, "Further reach of a block on each side, in strides.", (0, 0.5))
     wander: float = advanced(0.6, "How far blocks drift from a straight grid, in strides.", (0, 0.8))
@@ -73,6 +75,11 @@ class PainterlySettings(CommonSettings):
         halvings = 2 ** (self.levels - 1)
         if self.stride % halvings or self.stride < max(2 * halvings, self.overlap * halvings):
             least = max(2, self.overlap) * halvings + self.overlap
+            if least > LARGEST_BLOCK:
+                raise GpustyleError(
+                    f"levels = {self.levels} and overlap = {self.overlap} need a block_size of {least}, "
+                    f"and the most is {LARGEST_BLOCK}; lower one of them"
+                )
             raise GpustyleError(
                 f"with levels = {self.levels} and overlap = {self.overlap}, block_size must be one of "
                 f"{least}, {least + halvings}, {least + 2 * halvings} and so on, not {self.block_size}"
@@ -90,7 +97,7 @@ class PainterlySettings(CommonSettings):
     def painting_key(self) -> Hashable:
         """Equal for settings that can share one prepared painting, as long as the mask's pixels stay the same."""
         mask = self.painting_mask
-        source = mask if isinstance(mask, str | os.PathLike) else id(mask)
+        source = os.fspath(mask) if isinstance(mask, str | os.PathLike) else id(mask)
         return (source, *(getattr(self, name) for name in _PREPARATION))
 
 
