@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from gpustyle.experiments import learned, scores
-from gpustyle.experiments.views import centre_view, whole_view
-from gpustyle.images.picture import Picture
+from gpustyle.experiments.views import Views
 
 Scores = dict[str, float | None]  # None where a picture is too small to score
 
@@ -18,7 +16,6 @@ Scores = dict[str, float | None]  # None where a picture is too small to score
 class Assessment(NamedTuple):
     scores: Scores
     baseline: Scores
-    thumbnail: Tensor  # [3, h, w]
 
 
 class Reference:
@@ -46,29 +43,22 @@ class Reference:
         return learned.learned_profile(self._usable)
 
 
-def assess_painting(
-    output: Picture, photo: Picture, paintings: Reference, device: torch.device, with_learned: bool
-) -> Assessment:
-    # Centres first: reading a window leaves a file decoded for the reads after it.
-    centre, photo_centre = centre_view(output, device), centre_view(photo, device, (output.height, output.width))
-    view = whole_view(output, device)
-    photo_view = whole_view(photo, device, (view.shape[1], view.shape[2]))
-
+def assess_painting(output: Views, photo: Views, paintings: Reference, with_learned: bool) -> Assessment:
     def score(view: Tensor, centre: Tensor) -> Scores:
         scorable = _is_scorable(view)
         return {
-            "content": scores.content(view, photo_view) if scorable else None,
+            "content": scores.content(view, photo.whole) if scorable else None,
             **paintings.style_scores(view, with_learned),
             "seams": scores.grid_seams(centre) if scorable else None,
             "repetition": scores.repetition(view) if scorable else None,
         }
 
-    return Assessment(score(view, centre), score(*scores.recolour([photo_view, photo_centre], paintings.views)), view)
+    return Assessment(score(*output), score(*scores.recolour(photo, paintings.views)))
 
 
-def assess_texture(output: Picture, sample: Reference, device: torch.device, with_learned: bool) -> Assessment:
+def assess_texture(output: Views, sample: Reference, with_learned: bool) -> Assessment:
     # A texture has the scale of its sample, so neither is reduced.
-    centre, (known,) = centre_view(output, device), sample.views
+    centre, (known,) = output.centre, sample.views
 
     def score(view: Tensor) -> Scores:
         return {
@@ -79,7 +69,7 @@ def assess_texture(output: Picture, sample: Reference, device: torch.device, wit
 
     _, height, width = centre.shape
     tiled = known.repeat(1, math.ceil(height / known.shape[1]), math.ceil(width / known.shape[2]))
-    return Assessment(score(centre), score(tiled[:, :height, :width]), whole_view(output, device))
+    return Assessment(score(centre), score(tiled[:, :height, :width]))
 
 
 def _is_scorable(view: Tensor) -> bool:

@@ -46,7 +46,8 @@ def write_contact_sheet(experiment: Experiment, records: Sequence[Record], folde
         if record["status"] == "done":
             with Image.open(folder.root / record["previews"]["thumbnail"]) as thumbnail:
                 thumbnail.draft("RGB", (width, height))
-                sheet.paste(ImageOps.pad(thumbnail, (width, height), color=_PAPER, centering=(0, 1)), (left, top))
+                cell = ImageOps.pad(thumbnail, (width, height), Image.Resampling.HAMMING, _PAPER, centering=(0, 1))
+            sheet.paste(cell, (left, top))
         else:
             draw.rectangle((left, top, left + width - 1, top + height - 1), _BLANK)
             write(record["status"], left + _GAP, top + _GAP, width)

@@ -12,7 +12,7 @@ from gpustyle.experiments.jobs import Job
 from gpustyle.experiments.views import fit, whole_view
 from gpustyle.images.atomic import atomic_write
 from gpustyle.images.encode import quantise
-from gpustyle.images.picture import Picture
+from gpustyle.images.picture import Picture, Size
 
 LONGEST_BEFORE = 4096
 
@@ -21,14 +21,20 @@ class Previews:
     """Making one does the tensor work, and `write` then suits any thread. Runs share the previews of their inputs."""
 
     def __init__(
-        self, folder: Folder, job: Job, subject: Picture, output: Picture, thumbnail: Tensor, sources: Sequence[Tensor]
+        self,
+        folder: Folder,
+        job: Job,
+        subject: Picture,
+        output_size: Size,
+        thumbnail: Tensor,
+        sources: Sequence[Tensor],
     ) -> None:  # thumbnail and each source: [3, h, w]
         def place(source: Path, size: Sequence[int]) -> Path:
             return folder.previews / f"{job.hashes[source]!s:.16}-{size[1]}x{size[0]}.jpg"
 
         # The slider shows a photo at the output's size, and a sample at its own, tiled.
         is_sample = bool(job.run.paths("sample"))
-        size = fit((subject.height, subject.width) if is_sample else (output.height, output.width), LONGEST_BEFORE)
+        size = fit((subject.height, subject.width) if is_sample else output_size, LONGEST_BEFORE)
         own, before = folder.previews / f"{job.key}.jpg", place(job.run.inputs[0].path, size)
         paths = job.run.paths("painting", "sample")
         shared = {place(path, view.shape[1:]): view for path, view in zip(paths, sources, strict=True)}

@@ -81,9 +81,9 @@ def _do(jobs: list[Job], folder: Folder, workers: int | None, scheduler: str | N
 
 
 def _preparation_of(job: Job) -> Hashable:
-    """Equal for the runs that share their prepared paintings, or their sample."""
+    """Equal for the runs that share their prepared paintings, or that can be grown as one batch."""
     run = job.run
-    return *run.paths("painting", "sample"), run.settings.painting_key() if run.paths("painting") else None
+    return (*run.paths("painting"), run.settings.painting_key()) if run.paths("painting") else run.settings
 
 
 def _run_on(cluster: Cluster, worker: "Worker", jobs: Sequence[Job]) -> Generator[Job, None, None]:

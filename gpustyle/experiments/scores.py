@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from gpustyle.ops.colour import luma_of
 from gpustyle.ops.noise import random_bits, stream
 
 VIEW = 512
@@ -45,7 +46,8 @@ def style_profile(images: Sequence[Tensor]) -> Tensor:  # each [3, H, W] -> [3 *
             patches = _scattered_patches(grey, _STYLE_PATCH, count).view(count, _STYLE_PATCH, _STYLE_PATCH)
             falling, rising = patches[:, 1:, 1:] - patches[:, :-1, :-1], patches[:, 1:, :-1] - patches[:, :-1, 1:]
             steps = (falling.square() + rising.square()).flatten(1)
-            contrast, variance = (each + _FAINT**2 / 10 for each in (steps.mean(1), patches.var((1, 2))))
+            deviations = (patches - patches.mean((1, 2), keepdim=True)).square_().flatten(1)  # faster than `var`
+            contrast, variance = (each.mean(1) + _FAINT**2 / 10 for each in (steps, deviations))
             # Brushwork has steps all over a patch, where a photo has one edge or none.
             traits += [contrast.log(), (contrast / variance).log(), steps.sqrt().mean(1) / contrast.sqrt()]
             grey = F.avg_pool2d(grey, 2)
@@ -65,7 +67,7 @@ def grid_seams(output: Tensor) -> float:  # [3, H, W], not reduced
     """0 to 1: how far abrupt steps fall on the same columns in every strip of rows, and on the same rows likewise."""
 
     def alignment(grey: Tensor) -> Tensor:
-        steps = (grey.diff(dim=1) / (3 * _FAINT)).square().log1p()  # faint ones, as of JPEG blocks, barely count
+        steps = grey.diff(dim=1).div_(3 * _FAINT).square_().add_(1).log_()  # faint ones, as of JPEG, barely count
         strips = steps.unfold(0, _STRIP, _STRIP).mean(2)  # [strips, columns]
         strips = strips - F.avg_pool1d(strips, 7, stride=1, padding=3, count_include_pad=False)
         limit = 4 * strips.abs().mean()  # one horizon or picture frame is not a grid
@@ -91,12 +93,14 @@ def repetition(output: Tensor) -> float:  # [3, H, W]
     """0 to 1: the share of the most distinct spots that have a twin, plain or mirrored, among the others."""
     grey, side = _brightness(output), 2 * _SPOT_RADIUS + 1
     # Blobs, not edges, since an edge is its own twin all along. A copy has its peak in the same place.
-    soft = grey[:-2] + 2 * grey[1:-1] + grey[2:]
-    soft = (soft[:, :-2] + 2 * soft[:, 1:-1] + soft[:, 2:]) / 16
+    soft = (grey[:-2] + grey[2:]).add_(grey[1:-1], alpha=2)
+    soft = (soft[:, :-2] + soft[:, 2:]).add_(soft[:, 1:-1], alpha=2).div_(16)
     down, across = soft.diff(n=2, dim=0)[:, 1:-1], soft.diff(n=2, dim=1)[1:-1]
-    twist = (soft[2:, 2:] + soft[:-2, :-2] - soft[2:, :-2] - soft[:-2, 2:]) / 4
+    twist = (soft[2:, 2:] + soft[:-2, :-2]).sub_(soft[2:, :-2]).sub_(soft[:-2, 2:])
     trim = _SPOT_RADIUS - 2
-    blob = (down * across - twist.square())[trim:-trim, trim:-trim]  # indexed by the corner of the spot
+    blob = (down * across).addcmul_(twist, twist, value=-1 / 16)[
+        trim:-trim, trim:-trim
+    ]  # indexed by the corner of the spot
     peak, corner = (each.flatten() for each in F.max_pool2d(blob[None], 8, return_indices=True))
     peak, best = peak.topk(min(_SPOTS, len(peak)))
     rows, columns = corner[best] // blob.shape[1], corner[best] % blob.shape[1]
@@ -105,7 +109,8 @@ def repetition(output: Tensor) -> float:  # [3, H, W]
     spots = F.normalize((spots.diff(dim=1).diff(dim=2)).flatten(1), dim=1).view(-1, side - 1, side - 1)
     mirrored = torch.stack([spots, -spots.flip(1), -spots.flip(2)]).flatten(2)  # a flip negates a slope
     likeness = (mirrored @ spots.flatten(1).T).amax(0)
-    apart = torch.maximum((rows - rows[:, None]).abs(), (columns - columns[:, None]).abs()) > side
+    dy, dx = ((place - place[:, None]).abs_() for place in (rows.short(), columns.short()))
+    apart = dy.maximum(dx) > side
     distinct = peak > (_FAINT / 4) ** 2
     twinned = ((likeness > _TWIN_CORRELATION) & apart).any(1) & distinct
     return (twinned.sum() / distinct.sum().clamp_min(1)).item()
@@ -126,7 +131,7 @@ def recolour(images: Sequence[Tensor], paintings: Sequence[Tensor]) -> list[Tens
 
 
 def _brightness(image: Tensor) -> Tensor:  # [3, H, W] -> [H, W]
-    return (0.299 * image[0]).add_(image[1], alpha=0.587).add_(image[2], alpha=0.114)
+    return luma_of(image.flatten(1).T).view(image.shape[1:])
 
 
 def _scattered_patches(image: Tensor, side: int, count: int) -> Tensor:  # [C, H, W] -> [count, C * side * side]

@@ -1,11 +1,34 @@
 """The small views of pictures that scores and previews are made from."""
 
+from typing import NamedTuple
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.experiments.scores import VIEW
 from gpustyle.images.picture import Picture, Size
 from gpustyle.ops.window import Window
+
+
+class Views(NamedTuple):
+    whole: Tensor  # [3, h, w], reduced to fit VIEW
+    centre: Tensor  # [3, h, w], the middle, pixel for pixel
+
+    @classmethod
+    def of_picture(cls, picture: Picture, device: torch.device, size: Size | None = None) -> "Views":
+        """Of the picture at `size`, which is never held whole."""
+        # The centre first: reading a window leaves a file decoded for the reads after it.
+        size = size or (picture.height, picture.width)
+        centre = centre_view(picture, device, size)
+        return cls(whole_view(picture, device, fit(size, VIEW)), centre)
+
+    @classmethod
+    def of_image(cls, image: Tensor) -> "Views":  # [1 to 4, H, W]
+        """Several times faster, for an image that is at hand."""
+        image, size = _on_white(image), (image.shape[1], image.shape[2])
+        whole = F.interpolate(image[None], fit(size, VIEW), mode="bicubic", antialias=True)[0].clamp_(0, 1)
+        return cls(whole, _middle(size).crop(image))
 
 
 def fit(size: Size, longest: int) -> Size:
@@ -21,10 +44,14 @@ def whole_view(picture: Picture, device: torch.device, size: Size | None = None)
 
 def centre_view(picture: Picture, device: torch.device, size: Size | None = None) -> Tensor:  # -> [3, h, w]
     """The middle of the picture at `size`, pixel for pixel."""
-    height, width = size = size or (picture.height, picture.width)
-    rows, columns = min(height, VIEW), min(width, VIEW)
-    return _on_white(picture.read(device, size, Window((height - rows) // 2, (width - columns) // 2, rows, columns)))
+    size = size or (picture.height, picture.width)
+    return _on_white(picture.read(device, size, _middle(size)))
 
 
-def _on_white(image: Tensor) -> Tensor:  # [3 or 4, h, w] -> [3, h, w]
-    return image if len(image) == 3 else 1 + (image[:3] - 1) * image[3]
+def _middle(size: Size) -> Window:
+    rows, columns = min(size[0], VIEW), min(size[1], VIEW)
+    return Window((size[0] - rows) // 2, (size[1] - columns) // 2, rows, columns)
+
+
+def _on_white(image: Tensor) -> Tensor:  # [1 to 4, h, w] -> [3, h, w]
+    return (image if len(image) % 2 else 1 + (image[:-1] - 1) * image[-1]).expand(3, -1, -1)

@@ -4,7 +4,7 @@ import functools
 import importlib.metadata
 import itertools
 import platform
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,13 @@ import gpustyle
 from gpustyle.devices import choose_device, describe_device
 from gpustyle.errors import GpustyleError
 from gpustyle.experiments.assessment import Reference, assess_painting, assess_texture
+from gpustyle.experiments.batching import grow_together
 from gpustyle.experiments.config import Run
 from gpustyle.experiments.folder import Folder
 from gpustyle.experiments.jobs import Job
 from gpustyle.experiments.peak_memory import watch_memory
 from gpustyle.experiments.previews import Previews
-from gpustyle.experiments.views import centre_view, whole_view
+from gpustyle.experiments.views import Views, centre_view, whole_view
 from gpustyle.images.file_pixels import DECODED_WHOLE_BYTES
 from gpustyle.images.picture import Picture, open_picture
 from gpustyle.memory import Budget
@@ -39,6 +40,8 @@ class Worker:
         self._opened: tuple[list[Path], torch.device] | None = None
         self._painter: Any = None
         self._reference = Reference([])
+        self._grown: dict[str, Result] = {}  # the textures of the latest batch that wait for their turn, by key
+        self._peaks: dict[str, int] = {}
 
     def __call__(self, jobs: Sequence[Job]) -> None:
         """The entry point on a cluster."""
@@ -56,9 +59,9 @@ class Worker:
         with ThreadPoolExecutor(1) as reader, _writing_thread() as writer:
             openings = itertools.chain((reader.submit(_decode_subject, job) for job in jobs), [Future()])
             saving: Future[Job] | None = None
-            for job, (subject, _) in zip(jobs, itertools.pairwise(openings), strict=True):
+            for index, (job, (subject, _)) in enumerate(zip(jobs, itertools.pairwise(openings), strict=True)):
                 try:
-                    finish = self._compute(job, subject.result())
+                    finish = self._compute(job, subject.result(), itertools.islice(jobs, index + 1, None))
                 except Exception as error:
                     finish = functools.partial(dict, _failure(error, job, self.folder))
                 earlier, saving = saving, writer.submit(self._store, job, finish)
@@ -77,33 +80,42 @@ class Worker:
         return job
 
     @torch.no_grad()
-    def _compute(self, job: Job, subject: Picture) -> Callable[[], dict[str, Any]]:
+    def _compute(self, job: Job, subject: Picture, coming: Iterable[Job]) -> Callable[[], dict[str, Any]]:
         """Do the tensor work of a run, and return the rest: writing its files and saying how it went."""
         run, stopwatch, folder = job.run, Stopwatch(), self.folder
         device, path = choose_device(run.settings.device), folder.images / job.image_name
         device_used = describe_device(device)
+        is_painting, is_grown = bool(run.paths("photo")), job.key in self._grown
         with watch_memory(device) as peaks:
             with stopwatch("open"):
                 self._open_sources(run, device)
             with stopwatch("compute"):
-                result = self._solve(job, subject)
+                result = self._solve(job, subject) if is_painting else self._grow(job, subject, coming, device)
                 streamed = not _can_hold(result)
                 rendered = result.save(path) if streamed else result.image
                 if device.type != "cpu":
                     torch.accelerator.synchronize(device)
+        seconds = stopwatch.seconds.pop("compute") - result.timings.get("prepare", 0)
+        if not is_painting:  # a texture has its share of its batch's time, and that batch's peaks
+            seconds, peaks = sum(result.timings.values()), self._peaks if is_grown else peaks
+            self._peaks = peaks
 
         with stopwatch("score"):
-            output = open_picture(rendered, "output")
-            if run.paths("photo"):
-                assessed = assess_painting(output, subject, self._reference, device, run.learned_score)
+            size = result.height, result.width
+            if isinstance(rendered, Path):
+                output = Views.of_picture(open_picture(rendered, "output"), device)
             else:
-                assessed = assess_texture(output, self._reference, device, run.learned_score)
-            previews = Previews(folder, job, subject, output, assessed.thumbnail, self._reference.views)
+                output = Views.of_image(rendered)
+            if is_painting:
+                photo = Views.of_picture(subject, device, size)
+                assessed = assess_painting(output, photo, self._reference, run.learned_score)
+            else:
+                assessed = assess_texture(output, self._reference, run.learned_score)
+            previews = Previews(folder, job, subject, size, output.whole, self._reference.views)
 
         def finish() -> dict[str, Any]:
             if not streamed:
                 result.save(path)
-            stages = dict(stopwatch.seconds)
             return {
                 "status": "done",
                 "image": folder.name_of(path),
@@ -112,8 +124,8 @@ class Worker:
                 "height": result.height,
                 "previews": previews.write(),
                 "device": device_used,
-                "seconds": stages.pop("compute") - result.timings.get("prepare", 0),
-                "stages": stages | result.timings,
+                "seconds": seconds,
+                "stages": dict(stopwatch.seconds) | result.timings,
                 "peak_bytes": peaks,
                 "energy": result.energy,
                 "scores": assessed.scores,
@@ -135,7 +147,12 @@ class Worker:
         self._opened = wanted
 
     def _solve(self, job: Job, subject: Picture) -> Result:
-        return (self._painter or gpustyle.synthesize)(subject, **job.run.values)
+        return self._painter(subject, **job.run.values)
+
+    def _grow(self, job: Job, sample: Picture, coming: Iterable[Job], device: torch.device) -> Result:
+        if job.key not in self._grown:
+            self._grown = grow_together(job, sample, coming, device)
+        return self._grown.pop(job.key)
 
 
 def _writing_thread() -> ThreadPoolExecutor:

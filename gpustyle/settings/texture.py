@@ -79,17 +79,22 @@ class TextureSettings(CommonSettings):
 
     @classmethod
     def resolve(cls, **values: Any) -> Self:
-        """Check `values`. A table such as `strong={...}` applies if its method is chosen, and plain values beat it."""
+        """Check `values`. A table such as `strong={...}` applies if its method is chosen, and beats plain values."""
         tables = {method: _checked_table(method, values.pop(method, {})) for method in METHODS}
         values = check_values(cls, values)
         method = values.get("method", cls.method)
         _check_method(values, method)
-        return cls(**tables[method] | values)
+        return cls(**values | tables[method])
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.fill is not None and (self.width or self.height):
             raise GpustyleError("fill keeps the size of the sample, so it takes no width or height")
+
+    def output_size(self, sample_height: int, sample_width: int) -> tuple[int, int]:
+        if self.fill is not None:
+            return sample_height, sample_width
+        return self.height or 2 * sample_height, self.width or 2 * sample_width
 
     def record(self) -> dict[str, Any]:
         record, declared = super().record(), settings_of(TextureSettings)

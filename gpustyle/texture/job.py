@@ -50,10 +50,7 @@ class Job:
                 )
 
     def output_size(self, index: int) -> tuple[int, int]:
-        sample = self.samples[index]
-        if self.settings.fill is not None:
-            return sample.height, sample.width
-        return self.settings.height or 2 * sample.height, self.settings.width or 2 * sample.width
+        return self.settings.output_size(self.samples[index].height, self.samples[index].width)
 
     def run(self, progress: Progress) -> Iterator[tuple[Key, Texture]]:
         done = 0
@@ -102,7 +99,8 @@ class Job:
 
     def _regions(self, sample: Picture) -> tuple[Tensor, Tensor | None]:
         """The pixels that may be copied, and those to be filled: bool [H, W]."""
-        usable, hole = sample.read_alpha(self.device) >= 0.5, None
+        alpha = sample.read_alpha(self.device)
+        usable, hole = alpha > alpha.amax() / 2, None
         if not usable.any():
             raise GpustyleError(f"{sample.name} is transparent everywhere, so there is nothing to sample")
         if mask := self.masks.get("sample_mask"):

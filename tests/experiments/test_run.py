@@ -107,6 +107,23 @@ def test_textures_equal_direct_calls(config, out, tmp_path):
         assert (out / row["image"]).read_bytes() == direct.save(tmp_path / "direct.png").read_bytes()
 
 
+def test_samples_with_the_same_settings_grow_as_a_batch_and_a_bad_one_fails_alone(config, out, draw, monkeypatch):
+    broken, last = draw("photos/c.png"), draw("photos/d.png", 3)
+    broken.write_bytes(broken.read_bytes()[:200])
+    batches, synthesize = [], gpustyle.synthesize
+    monkeypatch.setattr(gpustyle, "synthesize", lambda s, **values: batches.append(len(s)) or synthesize(s, **values))
+    with pytest.raises(SystemExit):
+        run(config(GROW.replace("a.png", "*.png") + "[sweep]\nseed = [0, 1]"), out)
+    assert batches == [2, 1] * 2
+    for row in rows(out):
+        assert row["status"] == ("failed" if row["sample"] == "c.png" else "done")
+        if row["status"] == "done":
+            direct = synthesize(
+                last.parent / row["sample"], method="strong", width=40, height=36, seed=int(row["seed"])
+            )
+            assert (out / row["image"]).read_bytes() == direct.save(out / "direct.png").read_bytes()
+
+
 def test_the_contact_sheet_shows_each_run_in_its_place(config, out, tmp_path):
     for name, colour in (("a", "red"), ("b", "blue")):
         Image.new("RGB", (40, 40), colour).save(tmp_path / "photos" / f"{name}.png")

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 import gpustyle
 from gpustyle.experiments import learned, scores
 from gpustyle.experiments.assessment import Reference, assess_painting, assess_texture
-from gpustyle.experiments.views import whole_view
+from gpustyle.experiments.views import Views, whole_view
 from gpustyle.images.picture import open_picture
 
 SAMPLES = Path(gpustyle.__file__).parent / "samples"
@@ -79,15 +79,22 @@ def test_the_baseline_has_the_colours_of_the_painting(photo, painting):
 @pytest.mark.parametrize("flat", [False, True])
 def test_any_picture_gets_numbers_or_none(device, size, flat):
     pixels = torch.zeros(3, *size) if flat else torch.rand(3, *size, generator=torch.Generator().manual_seed(0))
-    picture = open_picture(pixels, "photo")
-    view = whole_view(picture, device)
+    views = Views.of_picture(open_picture(pixels, "photo"), device)
+    view = views.whole
     for assessed in (
-        assess_painting(picture, picture, Reference([view]), device, False),
-        assess_texture(picture, Reference([view]), device, False),
+        assess_painting(views, views, Reference([view]), False),
+        assess_texture(views, Reference([view]), False),
     ):
         values = [*assessed.scores.values(), *assessed.baseline.values()]
         assert all(value is None or -1e-3 <= value <= 2 for value in values)
         assert (None in values) == (min(view.shape[1:]) < scores.SMALLEST_SIDE)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_an_image_at_hand_has_the_views_of_its_file(device, channels):
+    image = torch.rand(channels, 530, 700, generator=torch.Generator().manual_seed(0)).to(device)
+    for fast, read in zip(Views.of_image(image), Views.of_picture(open_picture(image, "output"), device), strict=True):
+        assert (fast - read).abs().mean() < 1e-3
 
 
 def test_the_learned_score_prefers_the_painting_to_a_recoloured_photo(photo, painting, device):

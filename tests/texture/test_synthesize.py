@@ -85,6 +85,12 @@ def test_cyclic_output_has_no_step_at_its_border(device, method, mottled, size, 
     assert border_step(cyclic=False) > 2
 
 
+def test_a_see_through_sample_is_used_where_it_shows_most(method, mottled):
+    alpha = np.full((48, 48), 100, np.uint8)
+    alpha[:16] = 20
+    assert used(synthesize(np.dstack([mottled(), alpha]), method=method))[0].min() >= 16
+
+
 def test_channels_and_depth_are_kept(method, mottled):
     grey = np.random.default_rng(0).integers(2**16, size=(24, 24), dtype=np.uint16)
     texture = synthesize(grey, method=method)
@@ -125,8 +131,8 @@ def test_refusals_give_the_reason(mottled, settings, message):
         synthesize(mottled(), **settings)
 
 
-def test_a_table_applies_only_to_its_method():
+def test_a_table_applies_only_to_its_method_and_beats_plain_values():
     tables = {"strong": {"order": 3, "width": 7}, "pyramid": {"feather": 0}}
     strong, pyramid = TextureSettings.resolve(method="strong", order=2, **tables), TextureSettings.resolve(**tables)
-    assert (strong.order, strong.width, pyramid.width, pyramid.feather) == (2, 7, None, 0)
+    assert (strong.order, strong.width, pyramid.width, pyramid.feather) == (3, 7, None, 0)
     assert TextureSettings.resolve(**pyramid.record()["settings"]) == pyramid
