@@ -50,8 +50,9 @@ def propagate_beliefs(
     for remaining in reversed(range(iterations)):
         if watch:
             watch(labels)
-        own = (beliefs - received)[:, :, None]
-        theirs = beliefs.expand(2, -1, -1).gather(2, after).sub_(sent)[:, None]
+        own, theirs = beliefs[None, :, None], beliefs.expand(2, -1, -1).gather(2, after)[:, None]
+        if beliefs is not field.unary:  # at first there are no messages to leave out
+            own, theirs = own - received[:, :, None], theirs.sub_(sent[:, None])
         for part in chunks(nodes, 4 * count * count, device):
             torch.amin(field.pairwise[..., part] + own[..., part], 1, out=update[0, ..., part])
             torch.amin(field.pairwise[..., part] + theirs[..., part], 2, out=update[1, ..., part])

@@ -1,8 +1,10 @@
 """K-nearest search by squared Euclidean distance, exact or grouped. Both are matrix products."""
 
+import functools
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
@@ -14,16 +16,29 @@ _SURVIVORS = 4  # approximate selection ranks this many times more entries than 
 _FAR = 1e30
 
 
-def nearest(
-    queries: Tensor,  # [Q, D]
-    bank: Tensor,  # [M, D]
-    count: int,
-    penalty: Tensor | None = None,  # [M], not negative, added to each entry's distance
-    exact: bool = True,
-) -> Tensor:  # [Q, min(count, M)], nearest first
-    """Search the whole bank. Ties go to the lowest index. Unless `exact`, a few runners-up may be passed over."""
-    count = min(count, len(bank))
-    return _search(_as_rows(queries), _as_columns(bank, penalty), count, 1 if exact else _fold_for(len(bank), count))
+class FullSearch:
+    """Searches the whole bank. Ties go to the lowest index. Unless `exact`, a few runners-up may be passed over."""
+
+    def __init__(
+        self,
+        bank: Tensor,  # [M, D]
+        count: int,
+        penalty: Tensor | None = None,  # [M], not negative, added to each entry's distance
+        exact: bool = True,
+    ) -> None:
+        self._count = min(count, len(bank))
+        self._fold = 1 if exact else _fold_for(len(bank), self._count)
+        self.columns = _as_columns(bank, penalty)  # [D + 2, M and up to a fold more]
+        if spare := -len(bank) % self._fold:
+            self.columns = F.pad(self.columns, (0, spare))
+            self.columns[-1, -spare:].fill_(_FAR)
+
+    def penalise(self, uses: Tensor, each: float) -> None:  # [M]
+        self.columns[-1, : len(uses)].add_(uses, alpha=each)
+
+    def __call__(self, queries: Tensor) -> Tensor:  # [Q, D] -> [Q, min(count, M)], nearest first
+        rows, parts = _as_rows(queries), chunks(len(queries), self.columns.shape[1], queries.device)
+        return _joined([_least(rows[part] @ self.columns, self._count, self._fold) for part in parts])
 
 
 @dataclass(frozen=True)
@@ -45,10 +60,9 @@ class GroupedSearch:
     ) -> "GroupedSearch":
         sample = _spaced(queries, _FIT_SAMPLE)
         centres = _cluster(sample, min(groups, -(-len(sample) // _QUERIES_PER_GROUP)))
-        columns = _as_columns(bank, penalty)
-        length = min(shortlist, len(bank))
-        shortlists = _search(_as_rows(centres), columns, length, _fold_for(len(bank), length))
-        return cls(_as_columns(centres), shortlists, columns.T[shortlists].mT.contiguous())
+        search = FullSearch(bank, shortlist, penalty, exact=False)
+        shortlists = search(centres)
+        return cls(_as_columns(centres), shortlists, search.columns.T[shortlists].mT.contiguous())
 
     def __call__(self, queries: Tensor, count: int) -> Tensor:  # [Q, D] -> [Q, min(count, L)], nearest first
         groups, length = self.shortlists.shape
@@ -63,7 +77,7 @@ class GroupedSearch:
             _least(pages[part] @ self.entries.index_select(0, page_group[part]), count, fold)
             for part in chunks(len(pages), _PAGE * length, queries.device)
         ]
-        return self.shortlists.flatten()[torch.cat(ranks).flatten(0, 1)[slot] + group[:, None] * length]
+        return self.shortlists[group[:, None], _joined(ranks).flatten(0, 1)[slot]]
 
 
 def _as_rows(points: Tensor) -> Tensor:  # [Q, D] -> [Q, D + 2], so that rows @ columns is the squared distance
@@ -75,17 +89,18 @@ def _as_columns(points: Tensor, penalty: Tensor | None = None) -> Tensor:  # [M,
     return torch.cat([-2 * points.T, torch.ones_like(norms)[None], norms[None]])
 
 
-def _search(rows: Tensor, columns: Tensor, count: int, fold: int) -> Tensor:
-    if spare := -columns.shape[1] % fold:
-        filler = _as_columns(columns.new_zeros(spare, len(columns) - 2), columns.new_full((spare,), _FAR))
-        columns = torch.cat([columns, filler], 1)
-    parts = chunks(len(rows), columns.shape[1], rows.device)
-    return torch.cat([_least(rows[part] @ columns, count, fold) for part in parts])
+def _joined(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
+
+
+@functools.lru_cache(64)
+def _range(count: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    return torch.arange(count, dtype=dtype, device=device)
 
 
 def _closest(rows: Tensor, columns: Tensor) -> Tensor:  # -> [Q]
     parts = chunks(len(rows), columns.shape[1], rows.device)
-    return torch.cat([_tagged_minimum(rows[part] @ columns, -1)[1] for part in parts])
+    return _joined([_tagged_minimum(rows[part] @ columns, -1)[1] for part in parts])
 
 
 def _fold_for(length: int, count: int) -> int:
@@ -95,12 +110,16 @@ def _fold_for(length: int, count: int) -> int:
 def _least(distances: Tensor, count: int, fold: int) -> Tensor:  # [..., M] -> [..., count]
     """Indices of the smallest distances. With `fold` > 1, only the best of each `fold` entries may be among them."""
     width = distances.shape[-1] // fold
-    index = torch.arange(width, device=distances.device)
+    index = _range(width, torch.int64, distances.device)
     if fold > 1:
         distances, row = _tagged_minimum(distances[..., : fold * width].unflatten(-1, (fold, width)), -2)
         index = torch.add(index, row, alpha=width)
+    else:
+        distances.abs_()
+    if distances.is_mps:  # its topk cuts int64 down to 32 bits
+        return index.expand_as(distances).gather(-1, distances.argsort(stable=True)[..., :count])
     # Floats that are not negative sort as their bits do, and the index below those bits settles ties.
-    keys = torch.add(index, distances.abs().view(torch.int32), alpha=2**32)
+    keys = torch.add(index, distances.view(torch.int32), alpha=2**32)
     return keys.topk(count, largest=False).values & (2**32 - 1)
 
 
@@ -108,14 +127,14 @@ def _tagged_minimum(distances: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     """Like `min`, and overwrites its input. The index rides in each float's last bits, as `amin` is far faster."""
     size = distances.shape[dim]
     tag_bits = (1 << (size - 1).bit_length()) - 1
-    tags = torch.arange(size, dtype=torch.int32, device=distances.device).view(size, *[1] * (-dim - 1))
+    tags = _range(size, torch.int32, distances.device).view(size, *[1] * (-dim - 1))
     least = distances.view(torch.int32).bitwise_and_(0x7FFFFFFF & ~tag_bits).bitwise_or_(tags).amin(dim)
-    return least.view(torch.float32), (least & tag_bits).long()
+    return least.view(torch.float32), least & tag_bits
 
 
 def _spaced(points: Tensor, count: int) -> Tensor:
     count = min(count, len(points))
-    return points[torch.arange(count, device=points.device) * len(points) // count]
+    return points if count == len(points) else points[_range(count, torch.int64, points.device) * len(points) // count]
 
 
 def _cluster(points: Tensor, count: int, rounds: int = 2) -> Tensor:  # [Q, D] -> [count, D]
@@ -134,7 +153,7 @@ def _paginate(group: Tensor, groups: int) -> tuple[Tensor, Tensor]:
     """Lay queries out in pages that each hold one group: every query's slot [Q], and every page's group."""
     device = group.device
     ordered, order = group.sort(stable=True)
-    bounds = torch.searchsorted(ordered, torch.arange(groups + 1, device=device))
+    bounds = torch.searchsorted(ordered, _range(groups + 1, group.dtype, device))
     pages = (bounds.diff() + _PAGE - 1) // _PAGE
     ends = pages.cumsum(0)
     slots = torch.arange(len(group), device=device) + ((ends - pages) * _PAGE - bounds[:-1])[ordered]

@@ -50,15 +50,15 @@ class Atlas:
         self.pyramid = Pyramid(image)
         barred = (~self.usable).cumsum(1, dtype=torch.int32).cumsum(0, dtype=torch.int32)
         self._barred_before = F.pad(barred, (1, 0, 1, 0)).flatten()  # a summed-area table
-        self._limits = torch.tensor(extent[::-1], device=device)
+        self._limits = torch.tensor([(0, 0), extent[::-1]], device=device)
 
     def is_clear(self, centres: Tensor, reach: float) -> Tensor:  # [..., 2] -> bool [...]
         """Whether all within `reach` of each centre, along both axes, may be used."""
         corners = torch.stack([(centres - reach).floor_(), (centres + reach).ceil_()]).long()
-        within = torch.minimum(corners.clamp(min=0), self._limits)
+        within = corners.clamp(*self._limits)
         x, y = within.unbind(-1)
         barred = self._barred_before[torch.add(x, y[:, None], alpha=self.usable.shape[1] + 1)]  # [2, 2, ...]
-        return (corners == within).all(-1).all(0) & (barred[0, 0] + barred[1, 1] == barred[0, 1] + barred[1, 0])
+        return (corners == within).all((0, -1)) & torch.eq(*(barred[1] - barred[0]))
 
 
 def lay_out(paintings: Sequence[Picture], settings: PainterlySettings) -> list[Window]:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from gpustyle.ops.nearest import GroupedSearch, nearest
+from gpustyle.ops.nearest import FullSearch, GroupedSearch
 from gpustyle.ops.noise import random_bits, stream
 from gpustyle.ops.sampling import moved, upright
 from gpustyle.painterly.aim import Aim
@@ -44,7 +44,7 @@ class Finder:
         if level.brush.wear:
             return self._search_in_turns(queries, blocks, shelf)
         if settings.search == "exact":
-            return nearest(queries, shelf.descriptors, settings.candidates, shelf.penalties)
+            return FullSearch(shelf.descriptors, settings.candidates, shelf.penalties)(queries)
         if level.number not in self.searches:
             fitted = GroupedSearch.fit(queries, shelf.descriptors, shelf.penalties, settings.groups, settings.shortlist)
             self.searches[level.number] = fitted
@@ -54,11 +54,12 @@ class Finder:
         """The few large blocks search in batches, and each batch wears out the places that it takes."""
         level, settings = blocks.level, self._settings
         order = random_bits(stream(settings.seed, level.number, 1), blocks.keys).argsort(stable=True)
-        places, penalties = shelf.placements[:, 2].T.contiguous(), shelf.penalties
+        places = shelf.placements[:, 2].T.contiguous()
+        search = FullSearch(shelf.descriptors, settings.candidates, shelf.penalties, settings.search == "exact")
         found: list[Tensor] = []
         for batch in queries[order].chunk(TURNS):
             if found:
                 apart = (places[:, found[-1][:, 0], None] - places[:, None]).square_().sum(0)
-                penalties = penalties + level.brush.wear * (apart < level.stride**2).sum(0)
-            found.append(nearest(batch, shelf.descriptors, settings.candidates, penalties, settings.search == "exact"))
+                search.penalise(apart.lt_(level.stride**2).sum(0), level.brush.wear)
+            found.append(search(batch))
         return torch.cat(found)[order.argsort()]

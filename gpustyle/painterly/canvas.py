@@ -41,28 +41,28 @@ class Canvas:
                 misfit(self.pyramid.octave(1), self._target.octave(1), 0)[None], (height, width)
             ).flatten()
         claims, standing = claims.clamp(-6, 7), standing.clamp_(min=-6).masked_fill_(bare, -7.9)
-        pixels = self._pixel_indices(strokes)  # the slot after the last takes what falls outside the picture
+        pixels, area = self._pixel_indices(strokes), height * width
 
         # The strongest claim on each pixel and whose it is, in one integer. Ties go to the first stroke.
         numbers = torch.arange(count, 0, -1, dtype=torch.int32, device=device)
         ranks = _rank(claims).bitwise_or_(numbers[:, None])
-        best = F.pad(_rank(standing), (0, 1)).scatter_reduce_(0, pixels.flatten(), ranks.flatten(), "amax")
+        best = F.pad(_rank(standing), (0, size * size)).scatter_reduce_(0, pixels.flatten(), ranks.flatten(), "amax")
         strongest = (best >> _OWNER_BITS).float().div_(_CLAIM_STEPS).sub_(8)
 
         def weigh(claims: Tensor, strongest: Tensor) -> Tensor:
             return claims.sub_(strongest).mul_(hardness).clamp_(min=-20).exp_().mul_(_ONE)
 
-        sums = torch.zeros(channels + 1, height * width + 1, dtype=torch.int32, device=device)
+        sums = torch.zeros(channels + 1, len(best), dtype=torch.int32, device=device)
         for part in chunks(count, 3 * size * size, device):
             where = pixels[part].flatten()
             weights = weigh(claims[part], strongest.index_select(0, where).view(-1, size * size))
             terms = torch.cat([strokes[part].paint(atlas, size).transpose(0, 1) * weights, weights[None]])
             sums.scatter_add_(1, where.expand(channels + 1, -1), terms.int().flatten(1))
-        kept = weigh(standing, strongest[:-1]).masked_fill_(bare, 1e-3)
-        mixed = sums[:-1, :-1].float().addcmul_(self.pyramid.image.flatten(1), kept).div_(kept.add_(sums[-1, :-1]))
+        kept = weigh(standing, strongest[:area]).masked_fill_(bare, 1e-3)
+        mixed = sums[:-1, :area].float().addcmul_(self.pyramid.image.flatten(1), kept).div_(kept.add_(sums[-1, :area]))
         self.pyramid = Pyramid(mixed.view(channels, height, width))
 
-        winner = (best[:-1] & (2**_OWNER_BITS - 1)).view(height, width)
+        winner = (best[:area] & (2**_OWNER_BITS - 1)).view(height, width)
         self.owner = torch.where(winner > 0, len(self.gains) + count - winner, self.owner)
         self.centres = torch.cat([self.centres, strokes.blocks.centres])
         self.transforms = torch.cat([self.transforms, moved(strokes.placements, -strokes.blocks.centres)])
@@ -74,14 +74,15 @@ class Canvas:
         x, y = centres.long().unbind(1)
         return moved(self.transforms[self.owner[y.clamp(0, height - 1), x.clamp(0, width - 1)]], centres)
 
-    def _pixel_indices(self, strokes: Strokes) -> Tensor:  # [N, size²], H * W for those outside
+    def _pixel_indices(self, strokes: Strokes) -> Tensor:  # [N, size²]
+        """Pixels outside go to size² spare slots after the last. A GPU's threads would queue for a single one."""
         level, (height, width) = strokes.blocks.level, self.owner.shape
         steps = torch.arange(-level.growth, level.size + level.growth, device=self.owner.device)
         x, y = (strokes.blocks.corners[..., None] + steps).unbind(1)
-        outside = height * width
-        rows = (y * width).masked_fill_((y < 0) | (y >= height), outside)
-        columns = x.masked_fill((x < 0) | (x >= width), outside)
-        return (rows[:, :, None] + columns[:, None]).clamp_(max=outside).flatten(1)
+        outside = height * width + len(steps) ** 2
+        spare = torch.arange(height * width, outside, device=steps.device)
+        rows, columns = (at.masked_fill(at != at.clamp(0, side - 1), outside) for at, side in ((y, height), (x, width)))
+        return torch.add(columns[:, None], rows[:, :, None], alpha=width).flatten(1).clamp_(max=spare)
 
 
 def _rank(claims: Tensor) -> Tensor:

@@ -35,6 +35,8 @@ class Costs:
         self._weights = on_canvas + settings.fit_cost
         beneath = canvas.pyramid.patches(where, level.size, level.points)
         self._goal = torch.lerp(self.wanted, beneath, on_canvas / self._weights.clamp(min=1e-12)) * shelf.match.weights
+        right, below = blocks.neighbours[:2]
+        self._opposite = torch.stack([right, below + len(blocks)])  # [2, N], into the left and then the upper strips
 
     def network(self, candidates: Tensor) -> Field:  # [N, K, 3, 2]
         unary, strips = self._own_costs(candidates)
@@ -83,21 +85,21 @@ class Costs:
         pairwise = candidates.new_empty(2, count, count, nodes)
         for part in chunks(nodes, 2 * count * max(count, strips.shape[-1]), candidates.device):
             others = blocks.neighbours[:2, part]
-            opposite = strips[2:].flatten(0, 1).index_select(0, torch.cat([others[0], others[1] + nodes]))
+            opposite = strips[2:].flatten(0, 1).index_select(0, self._opposite[:, part].flatten())
             seams = _squared_distances(strips[:2, part].flatten(0, 1), opposite).view(2, -1, count * count)
-            cost = seams.mT.contiguous().mul_(settings.seam_cost).unflatten(1, (count, count))
-            theirs = sources.index_select(2, others.flatten()).unflatten(2, others.shape).permute(2, 0, 1, 3)
+            cost = torch.mul(seams.mT.unflatten(1, (count, count)), settings.seam_cost, out=pairwise[..., part])
+            theirs = sources.expand(2, -1, -1, -1).gather(3, others[:, None, None].expand(-1, 2, count, -1))
             cost.add_(_same_place(sources[None, ..., part], theirs, alike), alpha=settings.repeat_cost)
             if settings.continuations:
                 x, y = blocks.steps[:2, part, None, None].permute(4, 0, 2, 3, 1)  # [2, 1, 1, N] each
                 ahead = sources[..., part].addcmul(x_axes[..., part], x).addcmul_(y_axes[..., part], y)
                 cost.add_(_same_place(ahead, theirs, 1), alpha=-CONTINUITY * self._shelf.variation**2)
-            pairwise[..., part] = cost.mul_(blocks.has_neighbour[:2, None, None, part])
+            cost.mul_(blocks.has_neighbour[:2, None, None, part])
         return pairwise
 
 
 def _same_place(first: Tensor, second: Tensor, within: float) -> Tensor:  # [axis, 2, K, N] -> [axis, K, K, N], 0 or 1
-    x, y = (first[:, :, :, None] - second.contiguous()[:, :, None]).abs_().unbind(1)
+    x, y = (first[:, :, :, None] - second[:, :, None]).abs_().unbind(1)
     return torch.maximum(x, y).lt_(within)
 
 

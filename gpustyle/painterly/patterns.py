@@ -32,7 +32,7 @@ class PatternMatch:
     """The paper's: a block is an intensity, its length, times a pattern of unit length."""
 
     def __init__(self, level: Level, components: int, device: torch.device) -> None:
-        self._basis = _cosine_basis(level.points, device)[:, :components]
+        self._basis = _cosine_basis(level.points, components, device)
         self.weights = torch.ones(1, 1, device=device)
 
     def describe(self, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> [N, D], [N]
@@ -60,7 +60,8 @@ class ToneMatch:
         self._correction = bareness.new_tensor(CORRECTION)[:, None]
         # Darkened paper is a smudge, so a drawing's patches must have the right tone already.
         self._mean_weights = F.pad((level.brush.tone_weight + 1.5 * bareness)[None], (0, 2), value=HUE_WEIGHT)
-        basis = _cosine_basis(level.points, bareness.device) / level.points
+        self._strain_weights = STRAIN * level.points**2 * self._mean_weights.square()
+        basis = _cosine_basis(level.points, max(components, CHROMA_COMPONENTS), bareness.device) / level.points
         counts = (components, CHROMA_COMPONENTS, CHROMA_COMPONENTS)
         channels = zip(counts, self._mean_weights, self.weights, strict=True)
         self._basis = torch.block_diag(
@@ -77,7 +78,7 @@ class ToneMatch:
         contrast = (shape * blocks[..., :1, :]).sum(-1, keepdim=True) / shape.square_().sum(-1, keepdim=True).add_(1e-4)
         shade = ((wanted[..., :1, :] + 0.1) / (mean[..., :1, :] + 0.1)).clamp_(0.05, 1).pow_(SHADE)
         gain = torch.cat([contrast.clamp_(1, self._contrast) * shade, *[VIVIDNESS * shade] * 2], -2)
-        strain = (mean - wanted)[..., 0].mul_(self._mean_weights).square_().sum(-1).mul_(STRAIN * patches.shape[-1])
+        strain = (mean - wanted)[..., 0].square_() @ self._strain_weights
         return Adjustment(gain, torch.lerp(mean, wanted, self._correction).addcmul_(gain, mean, value=-1), strain)
 
 
@@ -85,9 +86,9 @@ Match = PatternMatch | ToneMatch
 
 
 @functools.cache
-def _cosine_basis(points: int, device: torch.device) -> Tensor:  # [points², points²]
+def _cosine_basis(points: int, count: int, device: torch.device) -> Tensor:  # [points², at most count]
     """Orthonormal columns, slowest first. For pictures these are close to the principal components."""
     frequency = torch.arange(points, dtype=torch.float64)
     waves = F.normalize(torch.cos((frequency[:, None] + 0.5) * frequency * math.pi / points), dim=0)
-    order = (frequency[:, None] ** 2 + frequency**2).flatten().argsort(stable=True)
-    return torch.kron(waves, waves)[:, order].float().to(device)
+    order = (frequency[:, None] ** 2 + frequency**2).flatten().argsort(stable=True)[:count]
+    return (waves[:, None, order // points] * waves[:, order % points]).flatten(0, 1).float().to(device)

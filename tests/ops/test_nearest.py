@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from gpustyle.ops.nearest import GroupedSearch, nearest
+from gpustyle.ops.nearest import FullSearch, GroupedSearch
 
 
 def points(count, seed, device, dimensions=12):
@@ -19,18 +19,25 @@ def test_exact_search_equals_brute_force(device, queries, entries, count):
     queries, bank = points(queries, 0, device), points(entries, 1, device)
     penalty = points(entries, 2, device)[:, 0].abs()
     truth = distances(queries, bank) + penalty
-    found = nearest(queries, bank, count, penalty)
+    found = FullSearch(bank, count, penalty)(queries)
     torch.testing.assert_close(truth.gather(1, found), truth.sort().values[:, :count], atol=1e-5, rtol=0)
 
 
 def test_ties_go_to_the_lowest_index(device):
     bank = torch.tensor([[5.0], [1.0], [1.0], [5.0], [1.0]], device=device).repeat(40, 1)
-    assert nearest(torch.zeros(1, 1, device=device), bank, 4).tolist() == [[1, 2, 4, 6]]
+    assert FullSearch(bank, 4)(torch.zeros(1, 1, device=device)).tolist() == [[1, 2, 4, 6]]
 
 
 def test_inexact_search_always_finds_the_very_nearest(device):
     queries, bank = points(200, 0, device), points(3001, 1, device)
-    assert torch.equal(nearest(queries, bank, 8, exact=False)[:, 0], distances(queries, bank).argmin(1))
+    assert torch.equal(FullSearch(bank, 8, exact=False)(queries)[:, 0], distances(queries, bank).argmin(1))
+
+
+def test_a_later_penalty_counts_as_one_given_at_the_start(device):
+    queries, bank = points(200, 0, device), points(3001, 1, device)
+    uses, search = (bank[:, 1] > 0).float(), FullSearch(bank, 8, exact=False)
+    search.penalise(uses, 0.5)
+    assert torch.equal(search(queries), FullSearch(bank, 8, 0.5 * uses, exact=False)(queries))
 
 
 @pytest.mark.parametrize(("queries", "entries"), [(1, 20_000), (3000, 20_000), (500, 7), (500, 333)])
