@@ -1,5 +1,6 @@
 """Antialiased bicubic resizing of one window at a time. A pixel's value does not depend on the window."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ def b_spline(distance: np.ndarray) -> np.ndarray:
     return ((2 - distance) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
 
 
+@functools.lru_cache(16)  # photos of one size share them
 def taps(
     source_length: int,
     resized_length: int,
@@ -47,12 +49,12 @@ def taps(
     weight /= weight.sum(axis=1, keepdims=True)
     index = index.clip(0, source_length - 1).astype(np.int64)
     start, last = int(index[0, 0]), int(index[-1, -1])
-    return Taps(
-        start,
-        last + 1 - start,
-        torch.from_numpy(index - start).to(device, non_blocking=True),
-        torch.from_numpy(weight.astype(np.float32)).to(device, non_blocking=True),
+    # Only CUDA is sure to have read an array by the time that an unawaited copy returns.
+    sources, weights = (
+        torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
+        for array in (index - start, weight.astype(np.float32))
     )
+    return Taps(start, last + 1 - start, sources, weights)
 
 
 def resample(pixels: Tensor, rows: Taps, columns: Taps) -> Tensor:  # [H, W, C] -> [h, w, C]

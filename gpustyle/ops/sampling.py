@@ -11,12 +11,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+_MOST_REDUCTION = 16  # in one step: CUDA's kernel refuses a filter that overflows its shared memory
+_MANY_CHANNELS = 16
+
 
 def resize(image: Tensor, size: tuple[int, ...], mode: str = "bilinear") -> Tensor:  # [C, H, W] -> [C, *size]
     if image.shape[1:] == size:
         return image
+    step = [max(new, -(-old // _MOST_REDUCTION)) for new, old in zip(size, image.shape[1:], strict=True)]
     shrinks = size[0] < image.shape[1] or size[1] < image.shape[2]
-    return F.interpolate(image[None], size, mode=mode, antialias=shrinks)[0]
+    # Both bilinear kernels enlarge alike, but on CUDA the plain one takes all channels in a single thread.
+    is_deep = image.is_cuda and mode == "bilinear" and len(image) > _MANY_CHANNELS
+    return resize(F.interpolate(image[None], step, mode=mode, antialias=shrinks or is_deep)[0], size, mode)
 
 
 def halve(image: Tensor) -> Tensor:  # [C, H, W] -> [C, ceil(H / 2), ceil(W / 2)]

@@ -8,7 +8,7 @@ from scipy import ndimage
 from gpustyle.ops.colour import to_rgb, to_ycc
 from gpustyle.ops.noise import smooth_noise, stream, uniform
 from gpustyle.ops.orientation import axes_across, doubled_gradient
-from gpustyle.ops.sampling import Pyramid, blur, moved, upright
+from gpustyle.ops.sampling import Pyramid, blur, moved, resize, upright
 
 
 @pytest.fixture
@@ -37,6 +37,18 @@ def test_blur_equals_scipy(image, passes):
     for _ in range(passes):
         expected = ndimage.convolve(expected, np.outer([1, 2, 1], [1, 2, 1])[None] / 16, mode="nearest")
     np.testing.assert_allclose(blur(image, passes).cpu(), expected, atol=1e-6)
+
+
+def test_a_picture_shrinks_by_any_factor(device):
+    ramp = torch.linspace(0, 1, 4000, device=device).expand(1, 4000, -1)
+    torch.testing.assert_close(
+        resize(ramp, (2, 5))[0, :, 1:4].cpu(), torch.tensor([[0.3, 0.5, 0.7]] * 2), atol=3e-3, rtol=0
+    )
+
+
+def test_many_channels_enlarge_as_a_few_do(image):
+    many = resize(image.repeat(20, 1, 1), (90, 131))
+    torch.testing.assert_close(many[-3:], resize(image, (90, 131)), atol=1e-4, rtol=0)
 
 
 def test_grey_has_no_chroma_and_colours_come_back(image):
