@@ -16,7 +16,8 @@ def choose_device(name: str) -> torch.device:
     present = torch.get_device_module(device).device_count()
     if (device.index or 0) >= present:
         raise GpustyleError(f"device {name} is not available: torch finds {present} {device.type} devices")
-    return device
+    # Tensors are kept by device, and a caller may change which one plain "cuda" means.
+    return torch.device("cuda", torch.cuda.current_device()) if name == "cuda" else device
 
 
 def describe_device(device: torch.device) -> str:

@@ -1,8 +1,12 @@
 """The memory budget: what the work may use, and what it has used."""
 
+import gc
 import math
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 import psutil
 import torch
@@ -11,6 +15,8 @@ from gpustyle.errors import GpustyleError
 
 SHARE_OF_FREE = 0.85  # the default budget leaves the rest to other programs
 
+Outcome = TypeVar("Outcome")
+
 
 class Budget:
     """On a CPU, `limit` bounds the whole process. On a GPU it bounds the device, and the host's growth as well."""
@@ -18,12 +24,12 @@ class Budget:
     def __init__(self, limit: int | None, device: torch.device) -> None:
         self._given, self._device = limit is not None, device
         self._on_cuda = device.type == "cuda"
-        self._host_base = _resident_bytes() if self._on_cuda else 0  # CUDA's own libraries take gigabytes
-        self._host_limit = _resident_bytes() + int(SHARE_OF_FREE * free_host_bytes())
-        self._device_limit = 0
+        self._host_base = self._device_limit = 0
         if self._on_cuda:
             free, _ = torch.cuda.mem_get_info(device)
             self._device_limit = torch.cuda.memory_reserved(device) + int(SHARE_OF_FREE * free)
+            self._host_base = _resident_bytes()  # now that CUDA has started: its own libraries take gigabytes
+        self._host_limit = _resident_bytes() + int(SHARE_OF_FREE * free_host_bytes())
         if limit is not None:
             self._host_limit = self._host_base + limit
             self._device_limit = limit
@@ -50,6 +56,17 @@ class Budget:
             enough = math.ceil(needed * 1.05 / 50e6) * 50  # the same run's footprint varies a little
             problem = f"memory is {limit / 1e6:.0f}MB" if self._given else f"only {limit / 1e6:.0f}MB of memory is free"
             raise GpustyleError(f"{problem}, which is too little for this job: it needs --memory {enough}MB")
+
+
+def with_retry(work: Callable[[], Outcome]) -> Outcome:
+    """Do work that cannot be cut smaller. If the device runs out of memory, free all that is idle and try once more."""
+    with suppress(torch.OutOfMemoryError):
+        return work()
+    gc.collect()
+    torch.cuda.empty_cache()
+    with suppress(torch.OutOfMemoryError):  # to raise from a handler would keep the failed work's tensors alive
+        return work()
+    raise GpustyleError("the device is out of memory: free some, or use --device cpu")
 
 
 def peak_bytes(device: torch.device) -> int:

@@ -1,5 +1,6 @@
 """Rendering a picture window by window, in pieces that fit the memory budget."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
@@ -8,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpustyle.errors import GpustyleError
 from gpustyle.images.encode import quantise
+from gpustyle.memory import with_retry
+from gpustyle.ops.modes import plain_torch
 from gpustyle.ops.window import Window
 
 CELL = 128  # windows are made of whole cells
@@ -62,7 +64,7 @@ def plan_windows(rendering: Rendering, spare_bytes: int) -> list[Window]:
 
 
 def render_pixels(rendering: Rendering, bit_depth: int, window: Window) -> np.ndarray:  # -> [h, w, C]
-    with torch.no_grad():
+    with plain_torch():
         return quantise(rendering.render(window), bit_depth)
 
 
@@ -73,12 +75,11 @@ def render_shrinking(
     waiting = list(reversed(windows))
     while waiting:
         window = waiting.pop()
+        longest = max(window.height, window.width)
         try:
-            pixels = render(window)
+            pixels = render(window) if divisible and longest > CELL else with_retry(functools.partial(render, window))
         except torch.OutOfMemoryError:
-            side = math.ceil(max(window.height, window.width) / 2 / CELL) * CELL
-            if not divisible or max(window.height, window.width) <= CELL:
-                raise GpustyleError("the device is out of memory: free some, or use --device cpu") from None
+            side = math.ceil(longest / 2 / CELL) * CELL
             waiting = [piece for large in (*waiting, window) for piece in reversed(large.split(side, side))]
             continue
         yield window, pixels

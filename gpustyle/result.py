@@ -21,7 +21,8 @@ from gpustyle.images.formats import format_of
 from gpustyle.images.paths import user_path
 from gpustyle.images.picture import ImageLike, Picture, open_picture
 from gpustyle.images.vips import Dpi
-from gpustyle.memory import Budget
+from gpustyle.memory import Budget, with_retry
+from gpustyle.ops.modes import plain_torch
 from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.rendering import CELL, MapWindows, Rendering, plan_windows, render_pixels, render_shrinking
 from gpustyle.settings.common import CommonSettings
@@ -71,8 +72,8 @@ class Result:
             budget, needed = self._budget(), 4 * math.prod(shape)
             budget.require(0, needed)
             windows = plan_windows(self.rendering, budget.spare_device_bytes - needed)
-            with self._stopwatch("render"), torch.no_grad():
-                image = torch.empty(shape, device=self.device)
+            with self._stopwatch("render"), plain_torch():
+                image = with_retry(lambda: torch.empty(shape, device=self.device))
                 for window, pixels in render_shrinking(self.rendering.render, windows, not self.rendering.tile):
                     window.crop(image).copy_(pixels)
             self._image = image.clamp_(0, 1)

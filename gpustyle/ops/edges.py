@@ -7,6 +7,8 @@ import torch.nn.functional as F
 from kornia.filters import canny
 from torch import Tensor
 
+from gpustyle.ops.modes import overridden
+
 
 def find_edges(
     luma: Tensor, sigma: float, low: float, high: float, follow: bool = True
@@ -15,7 +17,9 @@ def find_edges(
     radius = math.ceil(2 * sigma)
     # kornia pads by reflection, which a picture narrower than the blur cannot supply.
     padded = F.pad(luma[None, None], (radius,) * 4, mode="replicate")
-    _, edges = canny(padded, low, high, kernel_size=2 * radius + 1, sigma=(sigma, sigma), hysteresis=follow)
+    # cuDNN is slow to load, and by default it rounds its inputs to three digits.
+    with overridden(torch.backends.cudnn, "enabled", False):
+        _, edges = canny(padded, low, high, kernel_size=2 * radius + 1, sigma=(sigma, sigma), hysteresis=follow)
     return edges[0, 0, radius:-radius, radius:-radius] > 0.5
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from gpustyle.devices import choose_device
-from gpustyle.images.picture import Picture
+from gpustyle.images.picture import BLOCK_SIDE, Picture
 from gpustyle.memory import Budget
 from gpustyle.ops.chunks import BATCH_ELEMENTS
 from gpustyle.painterly.atlas import lay_out
@@ -19,6 +19,7 @@ PER_ATLAS_PIXEL = {"tone": 35, "pattern": 10}
 PER_ATLAS_PIXEL_WHILE_PREPARING = 30
 PER_SOLVED_PIXEL = {"tone": 170, "pattern": 110}
 PER_SURFACE_PIXEL, PER_SURFACE_PIXEL_WHILE_PREPARING = 5, 14
+PER_VALUE_DESCRIBED, PER_VALUE_READ = 16, 10  # in one batch, which only on a GPU is large enough to matter
 
 
 def require_memory(
@@ -43,7 +44,10 @@ def require_memory(
             8 + (level.points**2 if settings.search == "exact" else settings.dimensions) for level in levels
         )
         kept += atlas_pixels * PER_ATLAS_PIXEL[settings.match] + 8 * components * min(settings.patches, atlas_pixels)
-        passing.append(atlas_pixels * PER_ATLAS_PIXEL_WHILE_PREPARING)
+        described = min(BATCH_ELEMENTS[device.type], settings.patches * levels[0].points ** 2)
+        passing += [atlas_pixels * PER_ATLAS_PIXEL_WHILE_PREPARING, described * PER_VALUE_DESCRIBED]
+    block = BLOCK_SIDE[device.type] ** 2
+    passing += [min(p.height * p.width, block) * p.channels * PER_VALUE_READ for p in (photo, *masks, *paintings)]
     if settings.match == "tone":
         surface = surface_pixels(paintings, places, layout.zoom)
         kept += surface * PER_SURFACE_PIXEL

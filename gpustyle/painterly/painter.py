@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import torch
-
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
 from gpustyle.images.formats import check_pixel_limit
 from gpustyle.images.picture import ImageLike, open_picture
+from gpustyle.memory import with_retry
+from gpustyle.ops.modes import plain_torch
 from gpustyle.painterly.canvas import Canvas
 from gpustyle.painterly.footprint import require_memory
 from gpustyle.painterly.job import Job
@@ -44,7 +44,8 @@ class PainterlyResult(Result):
         """Solve again, and write the paper's figures: edges, distance, blocks, each level's canvas, and energy."""
         from gpustyle.painterly.explain import explain
 
-        return explain(self.rendering.job, Path(folder), self.input_paths)
+        with plain_torch():
+            return with_retry(lambda: explain(self.rendering.job, Path(folder), self.input_paths))
 
 
 class Painter:
@@ -66,12 +67,16 @@ class Painter:
         picture, timed = open_picture(photo, "photo"), Stopwatch()
         self.check(picture, **settings)
         progress("solving", 0.0)
-        with torch.no_grad():
+
+        @plain_torch()
+        def paint() -> Painted:
             if self._library is None:
                 with timed("prepare"):
                     self._library = Library(self._paintings, resolved, choose_device(resolved.device))
             job = Job(picture, open_masks(picture, resolved, "mask", "detail_mask"), self._library, resolved, timed)
-            rendering = Painted(job, _Reporter(progress, resolved.levels))
+            return Painted(job, _Reporter(progress, resolved.levels))
+
+        rendering = with_retry(paint)
         progress("solving", 1.0)
         inputs = [picture, *self._paintings]
         return PainterlyResult(

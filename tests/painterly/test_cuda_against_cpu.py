@@ -14,5 +14,5 @@ def test_cuda_paints_like_the_cpu(photo, painting, preset):
     results = [gpustyle.stylize(photo, painting, preset=preset, size=1600, device=device) for device in ("cpu", "cuda")]
     on_cpu, on_cuda = (result.image.cpu() for result in results)
     assert (resize(on_cpu, (30, 40)) - resize(on_cuda, (30, 40))).abs().mean() < 0.02
-    assert on_cuda.diff().abs().mean() == pytest.approx(on_cpu.diff().abs().mean(), rel=0.1)
+    assert float(on_cuda.diff().abs().mean()) == pytest.approx(float(on_cpu.diff().abs().mean()), rel=0.1)
     assert results[1].energy == pytest.approx(results[0].energy, rel=0.15)
