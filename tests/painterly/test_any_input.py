@@ -127,3 +127,9 @@ def test_the_inputs_are_left_as_they_were(photo, painting, look, device):
     given = [photo.to(device).clone(), painting.to(device).clone()]
     assert gpustyle.stylize(*given, **look).image.device.type == device.type
     assert torch.equal(given[0].cpu(), photo) and torch.equal(given[1].cpu(), painting)
+
+
+def test_the_largest_blocks_fit_in_memory_and_a_torch_device_is_a_device(photo, painting, paper, device):
+    result = gpustyle.stylize(photo, painting, **paper | {"device": device, "block_size": 256, "levels": 1})
+    assert result.settings.device == str(device)
+    assert float(result.image.mean()) == pytest.approx(float(photo.mean()), abs=0.1)
