@@ -30,20 +30,19 @@ class Atlas:
         self.height, self.width = values.shape[1:]
         self.padded = F.pad(values, (self.margin,) * 4, value=outside)
 
-    def index(self, texture: Tensor, positions: Tensor, inside: bool = False) -> Tensor:  # [S], [S, ...] -> [S, ...]
-        """With `inside`, a position beyond the sample gives the pixel at its edge."""
+    def index(self, texture: Tensor, positions: Tensor) -> Tensor:  # [S], [S, ...] -> [S, ...]
         _, height, width = self.padded.shape
         rows, columns = positions >> (16 + self.level), positions.short()
         if self.level:
             columns >>= self.level
-        columns.clamp_(inside - 1, self.width - inside)
-        index = torch.add(columns, rows.clamp_(inside - 1, self.height - inside), alpha=width)
+        columns.clamp_(-1, self.width)
+        index = torch.add(columns, rows.clamp_(-1, self.height), alpha=width)
         if len(self.padded) > 1:  # otherwise every texture shares the one table
             index.add_(texture.view(-1, *[1] * (positions.dim() - 1)), alpha=height * width)
         return index.add_(self.margin * (width + 1))
 
-    def at(self, texture: Tensor, positions: Tensor, inside: bool = False) -> Tensor:  # [S], [S, ...] -> [S, ...]
-        return take(self.padded.view(-1), self.index(texture, positions, inside))
+    def at(self, texture: Tensor, positions: Tensor) -> Tensor:  # [S], [S, ...] -> [S, ...]
+        return take(self.padded.view(-1), self.index(texture, positions))
 
     def around(self, index: Tensor, offsets: Tensor) -> Tensor:  # [...], int32 [D, 2] within `reach` -> [..., D]
         steps = torch.add(offsets[:, 1], offsets[:, 0], alpha=self.padded.shape[2])

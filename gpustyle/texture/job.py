@@ -9,7 +9,8 @@ from torch import Tensor
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import ImageLike, Picture, open_picture
-from gpustyle.memory import Budget
+from gpustyle.memory import Budget, with_retry
+from gpustyle.ops.modes import plain_torch
 from gpustyle.progress import Progress, Stopwatch
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture import pyramid, strong
@@ -81,14 +82,14 @@ class Job:
 
     def _grow(self, keys: list[Key], progress: Progress) -> Iterator[Texture]:
         stopwatch, first = Stopwatch(), keys[0][0]
-        with stopwatch("read"), torch.no_grad():
+        with stopwatch("read"), plain_torch():
             usable, hole = self._regions(self.samples[first])
             images = {i: self.samples[i].read(self.device) for i in dict(keys)}
             pixels = torch.stack([images[i][:3] for i, _ in keys]) if len(images) > 1 else images[first][None, :3]
-        with stopwatch("solve"), torch.inference_mode():
+        with stopwatch("solve"), plain_torch(), torch.inference_mode():
             batch = Batch(pixels, usable, [self.by_seed[j].seed for _, j in keys])
             canvas = Canvas(*self.output_size(first), self.settings.cyclic, hole)
-            sources = self.method.grow(batch, canvas, self.settings, progress)
+            sources = with_retry(lambda: self.method.grow(batch, canvas, self.settings, progress))
         for (i, j), own in zip(keys, sources, strict=True):
             sample, share = self.samples[i], Stopwatch()
             share.seconds.update({stage: seconds / len(keys) for stage, seconds in stopwatch.seconds.items()})

@@ -10,7 +10,7 @@ from gpustyle.texture.bridging import LOWEST_LEVEL, bridge
 from gpustyle.texture.gaussian import gaussian_pyramid
 from gpustyle.texture.lattice import Canvas, Lattice
 from gpustyle.texture.layout import Layout
-from gpustyle.texture.regions import any_in_block, blocks_within, dilate, thickness
+from gpustyle.texture.regions import any_in_block, blocks_within, covered_by, dilate, thickness
 from gpustyle.texture.sample import Batch
 from gpustyle.texture.seams import RADIUS, feather_seams, move_seams
 
@@ -20,6 +20,7 @@ SITES_ACROSS = 4  # a patch is at least this many sites wide at the top level
 SMOOTH = 0.4  # if bridging replaced this share of the blocks, there is too little grain to hide the steps left
 MOST_BRIDGED_SITES = 2**22  # bridging holds a whole level in floats
 ROOM = 0.1  # patches shrink until they can start at this share of the usable pixels
+RIM = 0.9  # and, for a fill, until they can reach this share of the hole's rim
 SWEEPS = 2  # of each level but the finest, which has the most sites and needs only one
 
 
@@ -85,6 +86,14 @@ def _patches(usable: Tensor, hole: Tensor | None, patch_size: float) -> tuple[Te
     while True:
         step = 1 << _top_level(round(min(sides)))
         height, width = (max(round(length / step), 1) * step for length in sides)
-        if blocks_within(usable, height, width).count_nonzero() >= enough:
+        has_room = blocks_within(usable, height, width).count_nonzero() >= enough
+        if has_room and (hole is None or min(sides) <= SMALLEST_PATCH or _reach_rim(usable, hole, height, width)):
             return usable, (height, width)
         sides = [0.75 * length for length in sides]
+
+
+def _reach_rim(usable: Tensor, hole: Tensor, height: int, width: int) -> bool:  # bool [H, W] each
+    """Whether patches of this size can hold what meets the hole. A horizon may show only in a strip beside it."""
+    rim = usable & dilate(hole, 1)
+    reached = covered_by(blocks_within(usable, height, width), height, width)
+    return bool((rim & reached).count_nonzero() >= RIM * rim.count_nonzero())

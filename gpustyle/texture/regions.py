@@ -32,10 +32,15 @@ def any_in_block(mask: Tensor, level: int) -> Tensor:  # bool [H, W] -> [h, w]
     return mask
 
 
+def covered_by(corners: Tensor, height: int, width: int) -> Tensor:  # bool [H, W] -> [H, W]
+    """The pixels of the blocks of this size that have their top left at `corners`."""
+    clear = F.pad(~corners, (width - 1, 0, height - 1, 0), value=True)
+    return ~blocks_within(clear, height, width)[: corners.shape[0], : corners.shape[1]]
+
+
 def dilate(mask: Tensor, distance: int) -> Tensor:  # bool [H, W] -> [H, W]
-    height, width = mask.shape
-    clear = F.pad(~mask, (distance,) * 4, value=True)
-    return ~blocks_within(clear, 2 * distance + 1, 2 * distance + 1)[:height, :width]
+    side = 2 * distance + 1
+    return covered_by(F.pad(mask, (0, distance, 0, distance)), side, side)[distance:, distance:]
 
 
 def thickness(mask: Tensor) -> float:  # bool [H, W]

@@ -37,6 +37,16 @@ def test_bricks_keep_their_courses(device):
     assert np.sort(courses)[-2] > 0.95
 
 
+@pytest.mark.parametrize(("side", "square"), [(128, 10), (64, 6)])
+def test_a_checkerboard_never_slips(device, side, square):
+    def board(size):
+        return np.add(*np.mgrid[:size, :size] // square) % 2 == 1
+
+    for seed in range(3):
+        texture = grow(board(side), device, width=3 * side, height=3 * side, seed=seed)
+        assert np.array_equal(texture[: -2 * square, : -2 * square], texture[2 * square :, 2 * square :])
+
+
 def test_uneven_light_leaves_no_step_and_keeps_its_range(device):
     grain = np.random.default_rng(0).normal(0, 0.004, (96, 96))
     sample = (0.3 + 0.004 * ROWS + 0.001 * COLUMNS + grain).astype(np.float32)
@@ -57,6 +67,14 @@ def test_a_fill_continues_the_pattern(device):
     stripes = (np.sin((ROWS + 2 * COLUMNS) * np.pi / 7) / 2 + 0.5).astype(np.float32)
     hole = (ROWS - 50) ** 2 + (COLUMNS - 40) ** 2 < 20**2
     assert np.abs(grow(np.where(hole, 0, stripes), device, fill=hole) - stripes).max() < 0.01
+
+
+def test_a_fill_keeps_a_horizon_that_shows_only_in_strips_beside_it(device):
+    ground = np.random.default_rng(0).uniform(0.1, 0.4, (96, 96))
+    scene = np.where(ROWS < 45, 0.7 + 0.004 * ROWS, ground).astype(np.float32)
+    filled = grow(scene, device, fill=(abs(ROWS - 45) < 20) & (abs(COLUMNS - 48) < 28))
+    assert np.abs(filled - scene)[:45].max() < 0.02
+    assert filled[45:].max() < 0.5
 
 
 @pytest.mark.parametrize(
