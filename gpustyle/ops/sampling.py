@@ -33,8 +33,11 @@ def blur(image: Tensor, passes: int = 1) -> Tensor:  # [C, H, W]
     """Binomial blur. Each pass adds a variance of half a pixel squared."""
     for _ in range(passes):
         padded = F.pad(image, (1, 1, 1, 1), mode="replicate")
-        rows = (padded[:, :-2] + padded[:, 2:]).add_(padded[:, 1:-1], alpha=2)
-        image = (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1], alpha=2).mul_(1 / 16)
+        if image.is_cuda:  # half the launches, but slow on a CPU
+            image = F.avg_pool2d(F.avg_pool2d(padded, 2, stride=1), 2, stride=1)
+        else:
+            rows = (padded[:, :-2] + padded[:, 2:]).add_(padded[:, 1:-1], alpha=2)
+            image = (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1], alpha=2).mul_(1 / 16)
     return image
 
 
