@@ -23,7 +23,7 @@ from gpustyle.experiments.settings_file import (
 )
 from gpustyle.settings.definition import Setting, check_names, settings_of
 from gpustyle.settings.painterly import PainterlySettings
-from gpustyle.settings.texture import TextureSettings
+from gpustyle.settings.texture import METHODS, TextureSettings
 
 MOST_RUNS = 10_000
 
@@ -121,6 +121,8 @@ def _task_of(document: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
     for key in document:
         if key in settings_of(owner):
             raise GpustyleError(f"{key} is a setting; put it under [settings] or [sweep]")
+        if key in METHODS and owner is TextureSettings:
+            raise GpustyleError(f"in an experiment, the table of a method is written [settings.{key}], not [{key}]")
         if key in INPUT_KEYS and key not in input_keys:
             raise GpustyleError(f"task {task} takes {' and '.join(input_keys)}, not {key}")
     check_names(document, EXPERIMENT_KEYS, "key")

@@ -20,6 +20,7 @@ _FAINT = 0.01  # a step in brightness that is barely seen
 _SAMPLES = 1024
 _STYLE_SCALES, _STYLE_PATCH = 2, 7
 _STRIP = 16
+_WORST_PATCHES = 16
 _SPOTS, _SPOT_RADIUS, _TWIN_CORRELATION = 384, 5, 0.9
 
 
@@ -81,12 +82,14 @@ def grid_seams(output: Tensor) -> float:  # [3, H, W], not reduced
 
 
 def patch_seams(output: Tensor, sample: Tensor) -> float:  # [3, H, W] and [3, h, w], not reduced
-    """From 0: how far the output's patches are from the sample's nearest, as a share of the sample's contrast."""
+    """From 0: how far the output's worst patches are from the sample's nearest, as a share of its contrast."""
     queries = _scattered_patches(_brightness(output)[None], 5, _SAMPLES // 2)
     known = _brightness(sample).unfold(0, 5, 1).unfold(1, 5, 1).reshape(-1, 25)
     mean = known.mean()
     squares = [torch.cdist(queries - mean, part - mean).amin(1).square() for part in known.split(4096)]
-    return ((torch.stack(squares).amin(0).mean() / 25).sqrt() / known.std().clamp_min(_FAINT)).item()
+    # Over all patches, a few hard cuts would score better than seams that are faded out of sight.
+    worst = torch.stack(squares).amin(0).topk(_WORST_PATCHES).values
+    return ((worst.mean() / 25).sqrt() / known.std().clamp_min(_FAINT)).item()
 
 
 def repetition(output: Tensor) -> float:  # [3, H, W]

@@ -89,6 +89,7 @@ def test_the_key_follows_what_decides_the_picture(config, draw):
         (HEAD.replace("/*.jpg", ""), "photos: 'photos' is a folder"),
         (HEAD.replace('["art.png"]', "[]"), "paintings must be a list"),
         (HEAD.replace('["art.png"]', "[3]"), "paintings must hold paths"),
+        ('task = "synthesize"\n[strong]\norder = 2', r"written \[settings.strong\]"),
         (HEAD + "seed = 1", r"put it under \[settings\]"),
         (HEAD + 'image_format = "bmp"', "image_format must be one of png, jpg"),
         (HEAD + "[settings]\ndetial = 1", r"\[settings\]: .*did you mean 'detail'"),

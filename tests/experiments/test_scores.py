@@ -62,6 +62,12 @@ def test_patch_seams_grow_with_the_number_of_joins(painting):
     assert whole < 0.01 < coarse < fine
 
 
+def test_patch_seams_count_a_few_hard_cuts_as_worse_than_faint_changes_everywhere(painting):
+    sample = painting[:, :96, :96]
+    grain = torch.randn(96, 96, generator=torch.Generator().manual_seed(0)).to(sample.device) * 0.25 * sample[1].std()
+    assert scores.patch_seams(sample + grain, sample) < scores.patch_seams(sample.roll(48, 2), sample)
+
+
 def test_repetition_finds_copies_and_mirror_images(painting):
     half = painting[:, :, :250]
     assert scores.repetition(painting) < 0.05
