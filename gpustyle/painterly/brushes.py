@@ -1,7 +1,7 @@
 """How each size of block is handled when matching by tone. The values were found by looking at pictures."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpustyle.settings.painterly import PainterlySettings
 
@@ -27,17 +27,28 @@ class Brush(NamedTuple):
     extra_rounds: int  # of continuations
 
 
-BRUSHES = (
-    Brush(3, 1.00, 0.000, 0.0, 0.8, 3e-4, 0.18, 4, 12, 1.0, 0.7, 0.00, 1.0, 0.15, 2),
-    Brush(3, 1.00, 0.065, 0.4, 0.5, 1.5e-4, 0.25, 4, 16, 1.2, 0.6, 0.00, 1.0, 0.2, 0),
-    Brush(3, 0.55, 0.080, 0.4, 0.3, 0, 0.50, 3, 14, 1.5, 0.5, 0.25, 1.5, 0.4, 0),
-    Brush(4, 0.28, 0.090, 0.4, 0.0, 0, 0.60, 0, 10, 2.0, 0.3, 0.25, 1.5, 1.0, 0),
-    Brush(6, 0.05, 0.105, 0.3, 0.0, 0, 0.60, 0, 6, 2.5, 0.0, 0.25, 1.5, 1.0, -1),
-)
-
+# One row for each field, from the broadest brush to the finest.
+_TABLE: dict[str, tuple[Any, ...]] = {
+    "points": (3, 3, 3, 4, 6),
+    "coverage": (1, 1, 0.55, 0.25, 0.055),
+    "tolerance": (0, 0.075, 0.1, 0.11, 0.105),
+    "memory": (0, 0.4, 0.4, 0.4, 0.3),
+    "whim": (0.8, 0.5, 0.3, 0, 0),
+    "wear": (8e-4, 3e-4, 0, 0, 0),
+    "tone_weight": (0.18, 0.25, 0.5, 0.6, 0.6),
+    "motif_cost": (5, 5, 3, 0, 0),
+    "dullness_cost": (16, 20, 22, 18, 10),
+    "contrast": (1, 1.2, 1.5, 2, 2.5),
+    "shading": (0.7, 0.6, 0.5, 0.3, 0),
+    "growth": (0, 0, 0.25, 0.25, 0.25),
+    "slimness": (1, 1, 1.5, 1.5, 1.5),
+    "firmness": (0.15, 0.2, 0.4, 1, 1),
+    "extra_rounds": (2, 0, 0, 0, -1),
+}
+BRUSHES = tuple(map(Brush, *(_TABLE[field] for field in Brush._fields)))
 
 # Matching by pattern compares every pixel, and does nothing else that the paper does not.
-PLAIN = Brush(0, 1, 0.02, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 1, 0)
+PLAIN = Brush._make([0] * len(Brush._fields))._replace(coverage=1, tolerance=0.02, slimness=1, firmness=1)
 
 
 def octaves_skipped(settings: PainterlySettings) -> int:

@@ -7,8 +7,10 @@ from gpustyle.ops.orientation import doubled_gradient, gradient
 from gpustyle.ops.sampling import Pyramid, blur, halve, resize
 
 SPOT_RATIO = 2.5  # a spot is a motif if it has this much more edge energy than its surroundings
+SPECKLE, SPECKLE_QUANTILE = 1.5, 0.75  # grain stronger than this share of the painting is speckle, and as bad
 BOLD_QUANTILE = 0.75  # shapes bolder than this share of the painting are motifs too
 DULL_QUANTILE = 0.65  # brushwork fainter than this share of the painting is dull
+SMOOTH_RATIO = 1.5  # unless it is this many times as lively as the smoothest fifth
 
 
 class Brushwork:
@@ -23,10 +25,18 @@ class Brushwork:
         # The cap keeps the outline of a thing from passing for brushwork.
         liveliness = blur(strokes.clamp_(max=2 * self._quantile(strokes, 0.5)), 8)
         self.liveliness = self._quantile(liveliness, 0.5)  # [], the usual contrast of a stroke
-        dullness = (self._quantile(liveliness, DULL_QUANTILE) - liveliness).clamp_(min=0).square_()
+        # Where much of a painting is smooth, as with washes, smooth is its manner.
+        lively = torch.minimum(
+            self._quantile(liveliness, DULL_QUANTILE), SMOOTH_RATIO * self._quantile(liveliness, 0.2)
+        )
+        dullness = (lively - liveliness).clamp_(min=0).square_()
+
+        fine = painting.band(octave - 2 + skipped)[:1].abs_()
+        speckle = blur(resize(fine, luma.shape[1:]), 4)
+        dullness += SPECKLE * (speckle - self._quantile(speckle, SPECKLE_QUANTILE)).clamp_(min=0).square_()
 
         seen = Pyramid(torch.log(luma.clamp(min=0) + 0.1) / 2)  # a spire stands out in the dark too
-        shapes = seen.band(1, 2).square_().add_(painting.band(octave + 1, 2)[1:].square_().sum(0), alpha=1.5)
+        shapes = seen.band(1, 2).square_().add_(painting.band(octave + 1, 2)[1:].square_().sum(0), alpha=3.5)
         boldness = resize(blur(shapes, 2), luma.shape[1:])
         motifs = (
             2 * _spots(torch.cat([seen.image, 1.5 * painting.octave(octave)[1:]]))

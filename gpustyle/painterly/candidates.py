@@ -14,7 +14,8 @@ from gpustyle.painterly.library import Shelf
 from gpustyle.settings.painterly import PainterlySettings
 
 Searches = dict[int, GroupedSearch]  # by level
-TURNS = 3
+WEAR_RADIUS = 1.2  # in strides
+TURNS = 4
 
 
 class Finder:
@@ -60,6 +61,6 @@ class Finder:
         for batch in queries[order].chunk(TURNS):
             if found:
                 apart = (places[:, found[-1][:, 0], None] - places[:, None]).square_().sum(0)
-                search.penalise(apart.lt_(level.stride**2).sum(0), level.brush.wear)
+                search.penalise(apart.lt_((WEAR_RADIUS * level.stride) ** 2).sum(0), level.brush.wear)
             found.append(search(batch))
         return torch.cat(found)[order.argsort()]

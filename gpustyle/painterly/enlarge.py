@@ -15,9 +15,11 @@ from gpustyle.ops.window import Window
 from gpustyle.painterly.job import Plan
 from gpustyle.painterly.surface import Surface, without_pixel_grid
 
-STEEPNESS, STEP, RAMP = 2.4, 0.9, 0.55  # an enlarged edge loses RAMP of its own slope, and gains a tanh STEP
+STEEPNESS, STEP, RAMP = 4.0, 1.2, 0.8  # an enlarged edge loses RAMP of its own slope, and gains a tanh STEP
 SPLINE_SHARPENING = 2.2  # makes up for the softness of that kernel
-GRAIN, LEAST_GRAIN = 1.3, 0.012  # in proportion to the local contrast, and everywhere
+MOST_GAIN = 1.3  # of fine detail; more would turn it to speckle
+RAGGEDNESS = 0.3  # how far the grain breaks up that step, like a dry brush
+GRAIN, LEAST_GRAIN = 1.3, 0.014  # in proportion to the local contrast, and everywhere
 FRAY, FRAY_TILE = 0.55, 61  # how far joins stray from the plan's pixel grid, and the period of that noise
 
 
@@ -35,7 +37,7 @@ class Enlargement:
             transforms = plan.canvas.transforms * surface.scale
             calm = Pyramid(plan.calm, self._owner.shape).at(plan.canvas.centres)
             self._strokes = torch.cat(
-                [transforms.flatten(1), plan.canvas.gains[:, None] * (1 - calm)], 1
+                [transforms.flatten(1), plan.canvas.gains[:, None].clamp(max=MOST_GAIN) * (1 - calm)], 1
             ).T.contiguous()
             self._crispness = min(max(math.log2(surface.zoom) / 2, 0.2), 1)
         self._planes = _transposed(planes.transpose(0, 1).flatten(0, 1)).unflatten(
@@ -52,7 +54,7 @@ class Enlargement:
         relief, contrast = planes[3], planes[4].clamp_(min=0.002)
         slope = relief.add(detail, alpha=0.7).div_(contrast)
         if grain is not None:
-            slope.add_(grain, alpha=0.15)
+            slope.add_(grain, alpha=RAGGEDNESS)
             detail.addcmul_(grain, contrast + LEAST_GRAIN / GRAIN, value=GRAIN)
         detail.addcmul_(slope.mul_(STEEPNESS).tanh_(), contrast, value=STEP * self._crispness)
         return planes[:3] + detail.sub_(relief, alpha=RAMP * self._crispness)

@@ -9,9 +9,9 @@ from gpustyle.painterly.subject import Subject
 from gpustyle.settings.painterly import PainterlySettings
 
 # For luma and chroma, by octave. Strokes and dabs of colour live in the last two.
-STRENGTHS = {4: (1.0, 0.7), 3: (0.95, 0.38), 2: (0.5, 0.1), 1: (0.1, 0.0)}
+STRENGTHS = {4: (1.0, 0.7), 3: (0.95, 0.38), 2: (0.42, 0.1), 1: (0.1, 0.0)}
 BROADEST = 0.7  # the strength above those octaves
-RESTRAINT = 0.12  # more leaves more of the strokes where the photo is faint
+RESTRAINT = 0.22  # more leaves more of the strokes where the photo is faint
 
 
 def glaze(canvas: Pyramid, subject: Subject, settings: PainterlySettings) -> Tensor:  # -> YCbCr [3, H, W]

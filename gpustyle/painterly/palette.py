@@ -15,6 +15,7 @@ CAST = 0.5  # the share of the painting's overall tint that the photo takes befo
 SOFTNESS = 0.002  # the squared distance over which neighbouring swatches are mixed
 BALANCE = 0.8  # 0 gives each colour its nearest swatches; 1 uses all swatches equally
 LUMA_PULL = 0.3  # how far luma goes on from the tone curve to that of the swatches
+MOST_EXPOSURE = 2
 LOCAL_CONTRAST = 0.7  # the share of local contrast lost in the map that is put back
 
 
@@ -68,9 +69,11 @@ class Palette:
     def __call__(self, photo: Pyramid, skipped: int) -> Tensor:  # YCbCr -> [3, H, W]
         base = photo.octave(1)
         mapped = self._look_up(base)
-        lost = Pyramid(base[:1] * self._slope - mapped[:1])
-        broad = resize(blur(lost.octave(3 - skipped), 2), base.shape[1:])
-        mapped[:1] += LOCAL_CONTRAST * (lost.image - broad) - base[:1]
+        # The map can flatten contrast. What it brightens should gain contrast instead, as with a longer exposure.
+        lumas = Pyramid(torch.cat([base[:1], mapped[:1]]))
+        broad = resize(blur(lumas.octave(3 - skipped), 2), base.shape[1:])
+        (before, after), gain = lumas.image - broad, ((broad[1] + 0.1) / (broad[0] + 0.1)).clamp_(max=MOST_EXPOSURE)
+        mapped[0] += LOCAL_CONTRAST * (before * gain.clamp_(min=self._slope) - after) - base[0]
         mapped = resize(mapped, photo.extent)
         mapped[:1] += photo.image[:1]
         return mapped

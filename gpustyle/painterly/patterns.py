@@ -17,6 +17,7 @@ CHROMA_COMPONENTS = 3
 HUE_WEIGHT = 0.8  # of the mean chroma in a match
 BROKEN_COLOUR = 0.35  # of all other chroma: dabs of different hues side by side are what a painter wants
 VIVIDNESS = 1.15  # the gain of those differences, which mixing and enlarging dull
+HUE_SHIFT = 0.075  # a patch moved this far in chroma loses half of them, or its dabs would take strange hues
 STRAIN = 0.7  # in a fit, the cost of the change of mean colour that a patch needs
 CORRECTION = (0.88, 0.65, 0.65)  # of the mean; short of 1, neighbouring strokes differ a little, as mixed paint does
 SHADE = 0.35  # paint that is made darker loses contrast too, by this power of the ratio
@@ -59,7 +60,7 @@ class ToneMatch:
         self.weights = bareness.new_tensor([1, BROKEN_COLOUR, BROKEN_COLOUR])[:, None]  # of each channel in a cost
         self._correction = bareness.new_tensor(CORRECTION)[:, None]
         # Darkened paper is a smudge, so a drawing's patches must have the right tone already.
-        self._mean_weights = F.pad((level.brush.tone_weight + 1.5 * bareness)[None], (0, 2), value=HUE_WEIGHT)
+        self._mean_weights = F.pad((level.brush.tone_weight + 1.5 * bareness**3)[None], (0, 2), value=HUE_WEIGHT)
         self._strain_weights = STRAIN * level.points**2 * self._mean_weights.square()
         basis = _cosine_basis(level.points, max(components, CHROMA_COMPONENTS), bareness.device) / level.points
         counts = (components, CHROMA_COMPONENTS, CHROMA_COMPONENTS)
@@ -77,8 +78,10 @@ class ToneMatch:
         shape = patches[..., :1, :] - mean[..., :1, :]
         contrast = (shape * blocks[..., :1, :]).sum(-1, keepdim=True) / shape.square_().sum(-1, keepdim=True).add_(1e-4)
         shade = ((wanted[..., :1, :] + 0.1) / (mean[..., :1, :] + 0.1)).clamp_(0.05, 1).pow_(SHADE)
-        gain = torch.cat([contrast.clamp_(1, self._contrast) * shade, *[VIVIDNESS * shade] * 2], -2)
-        strain = (mean - wanted)[..., 0].square_() @ self._strain_weights
+        shift = (mean - wanted).square_()
+        vividness = shade * (VIVIDNESS * HUE_SHIFT**2) / shift[..., 1:, :].sum(-2, keepdim=True).add_(HUE_SHIFT**2)
+        gain = torch.cat([contrast.clamp_(1, self._contrast) * shade, vividness, vividness], -2)
+        strain = shift[..., 0] @ self._strain_weights
         return Adjustment(gain, torch.lerp(mean, wanted, self._correction).addcmul_(gain, mean, value=-1), strain)
 
 

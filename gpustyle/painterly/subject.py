@@ -18,7 +18,7 @@ FAINT = (0.025, 0.04)  # faint is the contrast of the painting's strokes, kept w
 OUTLINE = 1.5  # on bare paper, how much darker the dark side of an edge is drawn
 FOREIGN_HUE = 0.11  # a shift of chroma this large meets twice the reluctance
 SKIN_HUE, SKIN_SPREAD = 0.95, 0.22  # radians from -Cb towards Cr, much the same for all complexions
-SKIN_DETAIL = 0.4
+SKIN_DETAIL = 0.6
 SKIN_AREA = 0.05  # more skin than this is a close-up, or wood, and needs less help
 
 

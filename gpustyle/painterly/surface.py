@@ -14,9 +14,8 @@ from gpustyle.painterly.atlas import Atlas
 
 MOST_PIXELS = 24_000_000
 SOFTENED = 0.35  # the share of a blur that a patch suffers when it is read between pixels
-SHARPENING = 0.5  # makes up for the same loss when the surface is read, for each of its pixels to one of the atlas
+SHARPENING = 0.6  # makes up for the same loss when the surface is read, for each of its pixels to one of the atlas
 ENOUGH = 1.3  # a scan can be enlarged this much before it needs a grain
-GRAIN_PITCH = 1.2  # pixels of the scan to one of the grain: the very finest band is noise, with no direction
 GRAIN_CELL = 8  # pixels of the atlas over which the grain follows one stroke
 FINEST_GRAIN = 16  # the most by which the grain is finer than the atlas
 
@@ -44,12 +43,12 @@ class Surface:
         self.enlargement = self.zoom / scanned  # of the scan
         lack = max(math.log2(self.zoom / max(min(scanned, density), 1) / ENOUGH), 0)  # in octaves
         # A scan's own pixels and noise show when it is enlarged, so the grain takes over from them.
-        self._detail = _finest_luma(atlas, density, SHARPENING * density * max(1 - lack, 0)).mul_(
-            max(1 - 0.3 * lack, 0.5)
+        self._detail = _finest_luma(atlas, density, SHARPENING * density * max(1 - lack, 0.25)).mul_(
+            max(1 - 0.15 * lack, 0.5)
         )
         self._grain = None
         if lack:
-            pitch = GRAIN_PITCH / min(scanned, 1)
+            pitch = 1 / min(scanned, 1)
             self._grain = _grain(atlas, pitch).mul_(min(2 * lack, 1))
             self._shrinkage = min(self.zoom * pitch, FINEST_GRAIN)
 
@@ -101,6 +100,6 @@ def _grain(atlas: Atlas, pitch: float) -> Tensor:  # [1, H / pitch, W / pitch]
     """The painting's strokes, with their contrast evened out."""
     size = tuple(max(round(side / pitch), 2) for side in atlas.pyramid.extent)
     luma = resize(atlas.pyramid.image[:1], size)
-    strokes = luma - blur(luma)
+    strokes = luma - blur(luma, 3)
     contrast = resize(blur(Pyramid(strokes.abs()).octave(2)), size) + 0.004
     return torch.tanh(strokes.div_(contrast).div_(2)).mul_(2)
