@@ -47,7 +47,7 @@ def explain(job: Job, folder: Path, inputs: Iterable[Path | None]) -> list[Path]
     for tile in (tile for tile in layout.tiles if tile.intersect(shown) == tile):
         window = layout.with_halo(tile)
         trace = _Trace(job.photo.read(job.device, layout.working, window)[:3].cpu())
-        job.plan(window, trace)
+        job.plan(tile, trace)
         for name, image in trace.figures.items():
             figure = figures.setdefault(name, torch.zeros(len(image), shown.height, shown.width, dtype=torch.uint8))
             tile.relative_to(shown).crop(figure).copy_(tile.relative_to(window).crop(image).clamp(0, 1) * 255 + 0.5)

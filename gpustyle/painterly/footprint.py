@@ -17,7 +17,7 @@ from gpustyle.settings.painterly import PainterlySettings
 CODE = 120e6  # libraries load their kernels as these are first used
 PER_ATLAS_PIXEL = {"tone": 35, "pattern": 10}
 PER_ATLAS_PIXEL_WHILE_PREPARING = 30
-PER_SOLVED_PIXEL = {"tone": 170, "pattern": 110}
+PER_SOLVED_PIXEL = {"tone": 170, "pattern": 70}
 PER_SURFACE_PIXEL, PER_SURFACE_PIXEL_WHILE_PREPARING = 5, 14
 PER_VALUE_DESCRIBED, PER_VALUE_READ = 16, 10  # in one batch, which only on a GPU is large enough to matter
 
@@ -32,12 +32,11 @@ def require_memory(
 ) -> None:
     layout, places, levels = Layout(photo, settings), lay_out(paintings, settings), levels_of(settings)
     device = choose_device(settings.device)
-    per_pixel = PER_SOLVED_PIXEL[settings.match] + max(_level_bytes(level, settings) for level in levels)
+    pixels = layout.solved_pixels(settings.stride)
+    blocks = max(layout.solved_pixels(level.stride) * _level_bytes(level, settings) for level in levels)
     # What is kept adds up. Of what each stage needs only while it runs, the largest counts.
-    kept, passing = (
-        12.0 * min(BATCH_ELEMENTS[device.type], 8 * layout.solved_pixels),
-        [layout.solved_pixels * per_pixel],
-    )
+    kept = 12.0 * min(BATCH_ELEMENTS[device.type], 8 * pixels)
+    passing = [pixels * PER_SOLVED_PIXEL[settings.match] + blocks]
     if not is_prepared:
         atlas_pixels = places[-1].bottom * max(place.width for place in places)
         components = sum(

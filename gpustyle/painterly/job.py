@@ -44,15 +44,16 @@ class Job:
         if self.layout.tile:
             self._survey()
 
-    def plan(self, window: Window, observer: Observer) -> Plan:
-        """Solve a window of the picture, at the scale of the solve."""
+    def plan(self, tile: Window, observer: Observer) -> Plan:
+        """Solve one of the layout's tiles, and its halo."""
+        window = self.layout.with_halo(tile)
         where = self.device, self.layout.working, None if window == self.layout.whole else window
         with self.timed("read"):
             pixels = self.photo.read(*where)
             finer = self.masks["detail_mask"].read_mask(*where) if "detail_mask" in self.masks else None
         with self.timed("palette"):
             palette = self._palette or self._fit_palette(pixels)
-            subject = prepare_subject(window, _colours(pixels), finer, palette, self.library, self.settings)
+            subject = prepare_subject(window, tile, _colours(pixels), finer, palette, self.library, self.settings)
         solution = solve(subject, self.library, self._searches, self.settings, self.timed, observer)
         with self.timed("glaze"):
             image = glaze(solution.canvas.pyramid, subject, self.settings)
@@ -77,7 +78,7 @@ class Job:
             mosaic = torch.cat([torch.cat(row, 2) for row in rows], 1)
         self._palette = self._fit_palette(mosaic)
         whole = Window(0, 0, *mosaic.shape[1:])
-        subject = prepare_subject(whole, _colours(mosaic), None, self._palette, self.library, self.settings)
+        subject = prepare_subject(whole, whole, _colours(mosaic), None, self._palette, self.library, self.settings)
         self._searches = solve(subject, self.library, {}, self.settings, self.timed, Observer()).searches
 
 

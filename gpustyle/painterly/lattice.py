@@ -10,6 +10,7 @@ from torch import Tensor
 from gpustyle.ops.noise import smooth_noise, stream
 from gpustyle.ops.window import Window
 from gpustyle.painterly.brushes import Brush, brush_for
+from gpustyle.painterly.layout import halo
 from gpustyle.settings.painterly import PainterlySettings
 
 WANDER_WAVELENGTH = 7  # strides; shorter would let neighbours drift apart and leave gaps
@@ -114,6 +115,7 @@ class Lattice:
     """Nested grids over one window of the photo: each cell holds four of the next level's."""
 
     window: Window
+    tile: Window
     stride: int  # of the coarsest
     overlap: int
     wander: float
@@ -121,8 +123,8 @@ class Lattice:
     device: torch.device
 
     @classmethod
-    def over(cls, window: Window, settings: PainterlySettings, device: torch.device) -> "Lattice":
-        return cls(window, settings.stride, settings.overlap, settings.wander, settings.seed, device)
+    def over(cls, window: Window, tile: Window, settings: PainterlySettings, device: torch.device) -> "Lattice":
+        return cls(window, tile, settings.stride, settings.overlap, settings.wander, settings.seed, device)
 
     @functools.lru_cache(8)  # noqa: B019 (photos of one size share their lattice)
     def all_blocks(self, level: Level) -> Blocks:
@@ -146,7 +148,7 @@ class Lattice:
         return rows, columns
 
     def _blocks(self, level: Level, cells: Tensor) -> Blocks:
-        """The blocks of these cells, less those that the window does not need."""
+        """The blocks of these cells, less those that the tile and its halo do not need."""
         window, shape = self.window, self._shape(level)
         corners = torch.stack([cells % shape[1], cells // shape[1]], 1) * level.stride - self._border
         in_photo = torch.stack([corners[:, 0] + window.left, corners[:, 1] + window.top], 1)
@@ -155,7 +157,8 @@ class Lattice:
             drift = smooth_noise(stream(self.seed, level.number), in_photo / (level.stride * WANDER_WAVELENGTH))
             corners += (drift * (self.wander * level.stride)).round().long()
         x, y = corners.unbind(1)
+        wanted = self.tile.grow(halo(level.stride)).intersect(window).relative_to(window)
         # A block that starts within the overlap of the far border would add nothing to its neighbour.
-        needed = (x < max(window.width - self.overlap, 1)) & (y < max(window.height - self.overlap, 1))
-        needed &= torch.minimum(x, y) > -level.size
+        needed = (x < max(wanted.right - self.overlap, 1)) & (y < max(wanted.bottom - self.overlap, 1))
+        needed &= (x > wanted.left - level.size) & (y > wanted.top - level.size)
         return Blocks(level, shape, cells, in_photo[:, 1] * 100_003 + in_photo[:, 0], corners).where(needed)

@@ -22,7 +22,7 @@ class Layers:
 
     def __init__(self, subject: Subject, edges: Edges, settings: PainterlySettings) -> None:
         self._target, self._edges, self._settings = subject.target, edges, settings
-        self._lattice = Lattice.over(subject.window, settings, edges.map.device)
+        self._lattice = Lattice.over(subject.window, subject.tile, settings, edges.map.device)
         wish = torch.exp2(DETAIL_OCTAVES * (subject.detail.image - 0.5))
         self._care = Pyramid(torch.cat([wish, _plainness(subject, settings)]), subject.target.extent)
 

@@ -8,8 +8,12 @@ from gpustyle.painterly.brushes import canvas_zoom
 from gpustyle.settings.painterly import PainterlySettings
 
 TILE = 960  # a solve on the output's own pixels goes tile by tile, on a partition that no budget can change
-HALO = 2  # blocks solved beyond a tile, so that it agrees with its neighbours
 LONGEST = 8  # a thin strip is solved no longer than this many times `resolution`
+
+
+def halo(stride: int) -> int:
+    """Pixels solved beyond a tile. Eight iterations and the read-out reach ten blocks; larger blocks get fewer."""
+    return min(max(240 // stride, 2), 10) * stride
 
 
 class Layout:
@@ -22,11 +26,13 @@ class Layout:
         self.zoom = max(self.output) / max(self.working)
         self.whole = Window(0, 0, *self.working)
 
-        self._halo, tile = HALO * settings.stride, TILE // settings.stride * settings.stride
-        largest = (tile + 2 * self._halo) ** 2
-        self.tile = None if settings.resolution or math.prod(self.working) <= largest else tile
+        self._halo, tile = halo(settings.stride), TILE // settings.stride * settings.stride
+        self.tile = None if settings.resolution or math.prod(self.working) <= (1.1 * tile) ** 2 else tile
         self.tiles = self.whole.split(tile, tile) if self.tile else [self.whole]
-        self.solved_pixels = largest if self.tile else math.prod(self.working)
+
+    def solved_pixels(self, stride: int) -> int:
+        """The most that blocks of this stride cover in one solve."""
+        return (self.tile + 2 * halo(stride)) ** 2 if self.tile else math.prod(self.working)
 
     def with_halo(self, tile: Window) -> Window:
         return tile.grow(self._halo).intersect(self.whole)

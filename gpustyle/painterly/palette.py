@@ -30,7 +30,8 @@ def swatches(image: Tensor, usable: Tensor, count: int) -> Tensor:  # RGB [3, H,
 def bareness(colours: Tensor) -> Tensor:  # [M, 3] -> []
     """1 if most of a picture is about as light as its lightest part, as bare paper is; 0 for a covered canvas."""
     dark, middle, light = _tones(colours)
-    return ((0.35 - (light - middle) / (light - dark + 0.01)) / 0.2).clamp(0, 1)
+    has_marks = ((light - dark) / 0.1).clamp(0, 1)
+    return has_marks * ((0.35 - (light - middle) / (light - dark + 0.01)) / 0.2).clamp(0, 1)
 
 
 class Palette:

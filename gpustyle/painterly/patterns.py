@@ -33,7 +33,7 @@ class PatternMatch:
     """The paper's: a block is an intensity, its length, times a pattern of unit length."""
 
     def __init__(self, level: Level, components: int, device: torch.device) -> None:
-        self._basis = _cosine_basis(level.points, components, device)
+        self._basis = _cosine_basis(level.points, components, device) if components < level.points**2 else None
         self.weights = torch.ones(1, 1, device=device)
 
     def describe(self, blocks: Tensor) -> tuple[Tensor, Tensor]:  # -> [N, D], [N]
@@ -41,7 +41,7 @@ class PatternMatch:
         patterns = F.normalize(blocks[:, 0] + 1e-6, dim=1)  # so that black is flat
         # Patterns crowd around the flat one, so they are measured from there to keep their digits.
         patterns -= 1 / math.sqrt(patterns.shape[1])
-        components = patterns @ self._basis
+        components = patterns if self._basis is None else patterns @ self._basis
         return components, (patterns.square().sum(1) - components.square().sum(1)).clamp_(min=0)
 
     def adjust(self, patches: Tensor, blocks: Tensor) -> Adjustment:

@@ -35,7 +35,7 @@ class Subdivision:
 
     def __init__(self, subject: Subject, edges: Edges, settings: PainterlySettings) -> None:
         self._subject, self._edges, self._settings = subject, edges, settings
-        self._lattice = Lattice.over(subject.window, settings, edges.map.device)
+        self._lattice = Lattice.over(subject.window, subject.tile, settings, edges.map.device)
         self._split: Blocks | None = None
 
     def blocks(self, level: Level, canvas: Canvas) -> Blocks:

@@ -41,7 +41,7 @@ class Painted:
         if self._enlargement:
             paint = self._enlargement(window)
         else:
-            plan = job.plan(job.layout.with_halo(window), Observer())
+            plan = job.plan(window, Observer())
             self._energies[window] = plan.energy
             paint = to_rgb(window.relative_to(plan.window).crop(plan.image))
         paint = paint.clamp_(0, 1)

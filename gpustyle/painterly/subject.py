@@ -25,6 +25,7 @@ SKIN_AREA = 0.05  # more skin than this is a close-up, or wood, and needs less h
 @dataclass(frozen=True)
 class Subject:
     window: Window
+    tile: Window  # the part of the window that is kept; the rest is its halo
     target: Pyramid  # what patches are matched to, in the atlas's channels
     colours: Tensor  # [3, H, W], the YCbCr that the finished picture should have
     detail: Pyramid  # the `detail` setting from place to place
@@ -37,6 +38,7 @@ class Subject:
 
 def prepare_subject(
     window: Window,
+    tile: Window,
     pixels: Tensor,  # [3, H, W], RGB
     detail_mask: Tensor | None,  # [H, W]
     palette: Palette | None,
@@ -50,7 +52,7 @@ def prepare_subject(
         detail += (1 - settings.detail / 2) * resize(detail_mask[None], detail.shape[1:])
     if settings.match == "pattern":
         colours = torch.lerp(photo.image, target, settings.palette)
-        return Subject(window, Pyramid(colours[:1]), colours, Pyramid(detail, photo.extent))
+        return Subject(window, tile, Pyramid(colours[:1]), colours, Pyramid(detail, photo.extent))
 
     skin, bare = _skin(photo.octave(3 - skipped)), bareness(library.atlas.swatches)
     colours = _blend(photo, target, skin, bare, settings.palette)
@@ -63,7 +65,7 @@ def prepare_subject(
     target[:1] += emphasis
     colours[:1] += emphasis
     detail += SKIN_DETAIL * skin
-    return Subject(window, Pyramid(target), colours, Pyramid(detail, photo.extent))
+    return Subject(window, tile, Pyramid(target), colours, Pyramid(detail, photo.extent))
 
 
 def _blend(photo: Pyramid, recoloured: Tensor, skin: Tensor, bare: Tensor, palette: float) -> Tensor:  # -> [3, H, W]

@@ -97,6 +97,13 @@ def test_tiles_do_not_show(photo, painting, paper, monkeypatch):
     assert tiled.energy >= 0.9 * whole.energy
 
 
+def test_tiles_do_not_show_where_the_photo_is_exactly_flat(painting, paper, monkeypatch):
+    flat, settings = torch.full((3, 50, 900), 0.9), paper | {"search": "exact"}
+    whole = gpustyle.stylize(flat, painting, **settings).image
+    monkeypatch.setattr(layout, "TILE", 144)
+    assert (gpustyle.stylize(flat, painting, **settings).image - whole).abs().max() < 1 / 255
+
+
 def test_any_two_budgets_save_the_same_picture(photo, painting, look, tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "TILE", 144)
     result = gpustyle.stylize(photo, painting, **look, size=420)

@@ -40,7 +40,7 @@ def test_a_flat_sky_gets_the_paintings_strokes_but_not_its_eye_frame_or_signatur
 
 def test_a_drawing_leaves_its_paper_bare(quick):
     drawing = torch.full((3, 400, 400), 0.85)
-    drawing[:, 120:280, 100:300] = hatching()[:, 120:280, 100:300] - 0.1
+    drawing[:, 270:] = hatching()[:, 270:] - 0.1
     photo = torch.full((3, 200, 200), 0.6)
     photo[:, 70:130, 70:130] = 0.15
     luma = gpustyle.stylize(photo, drawing, **quick).image[1]

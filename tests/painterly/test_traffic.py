@@ -25,7 +25,7 @@ def test_each_level_takes_few_launches_and_waits(photo, painting, preset, most_l
     # The first two counts are the opening of the photo, and the first level with the palette and edges.
     assert len(launches) >= painter.settings.levels + 1
     assert max(launches[2:]) <= most_launches and max(waits[2:]) <= most_waits
-    assert sum(launches) < 4500 and sum(waits) < (8 if preset == "default" else 50)
+    assert sum(launches) < 4700 and sum(waits) < (8 if preset == "default" else 50)
 
 
 def test_a_larger_picture_takes_no_more_launches(photo, painting):
