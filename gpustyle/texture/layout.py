@@ -27,6 +27,7 @@ FAINT = 10  # a squared difference too small to see, so that a perfect match is 
 TRUST = 3  # how much more the picture around a hole counts than a neighbouring patch
 UNSEEN = 20  # the squared difference at a point that a patch's surroundings lack, so that no match wins by default
 REMOTE_ROWS, REMOTE_COLUMNS = 0.7, 0.175  # a fill's handicap for each cell of distance: scenes change most with height
+ECHO = 0.7  # a fill's handicap for repeating a neighbouring cell's patch
 BAN = 0.4  # of a cell: a patch this near to continuing its neighbour would end in pasting the sample whole
 _DICE = 32749  # a prime
 
@@ -109,9 +110,10 @@ class Layout:
         proposals = (self.corners[:, linked] + moves.int())[..., : len(self.zones)]  # [B, S, Z]
         mismatch = _mismatch(self._query(proposals, self.search_level), self.entries)  # [B, S, M]
         if self.usage is None:
-            handicap = self._remoteness(proposals[..., 4:])
+            handicap = self._remoteness(proposals[..., 4:]).add_(self._near(self.corners[:, linked[:, :4]]), alpha=ECHO)
         else:
-            handicap = self.usage.excess(rows, columns).add_(self._continues(proposals), alpha=100)
+            # Carrying on from the cell above or to the left is banned.
+            handicap = self.usage.excess(rows, columns).add_(self._near(proposals[..., :2]), alpha=100)
         kept = _least(mismatch.log_().add_(handicap), self.nearest)  # [B, S, K]
         patches = self.bank.gather(1, kept.flatten(1)).view_as(kept)
 
@@ -152,9 +154,9 @@ class Layout:
         down, across = self._distances(own)
         return down * (REMOTE_ROWS / self.down.side) + across * (REMOTE_COLUMNS / self.across.side)
 
-    def _continues(self, proposals: Tensor) -> Tensor:  # [B, S, Z] -> bool [B, S, M]
-        """The patches that carry on, or nearly, from the cell above or the one to the left."""
-        return torch.maximum(*self._distances(proposals[..., :2].permute(2, 0, 1)[..., None])).amin(0) < self.ban
+    def _near(self, positions: Tensor) -> Tensor:  # [B, S, N] -> bool [B, S, M]
+        """The patches that start at one of these positions, or nearly."""
+        return torch.maximum(*self._distances(positions.permute(2, 0, 1)[..., None])).amin(0) < self.ban
 
     def _distances(self, positions: Tensor) -> tuple[Tensor, Tensor]:  # [..., B, S, 1] -> [..., B, S, M] each
         """Rows and columns to each patch of the bank."""
