@@ -6,43 +6,46 @@ from torch import Tensor
 from gpustyle.ops.orientation import doubled_gradient, gradient
 from gpustyle.ops.sampling import Pyramid, blur, halve, resize
 
+DULL_QUANTILE = 0.65  # brushwork fainter than this share of the painting is dull,
+SMOOTH_RATIO = 1.5  # unless it is this many times as lively as the smoothest fifth: washes are a manner too
+SPECKLE_QUANTILE = 0.75  # grain stronger than this share of the painting is speckle
 SPOT_RATIO = 2.5  # a spot is a motif if it has this much more edge energy than its surroundings
-SPECKLE, SPECKLE_QUANTILE = 1.5, 0.75  # grain stronger than this share of the painting is speckle, and as bad
 BOLD_QUANTILE = 0.75  # shapes bolder than this share of the painting are motifs too
-DULL_QUANTILE = 0.65  # brushwork fainter than this share of the painting is dull
-SMOOTH_RATIO = 1.5  # unless it is this many times as lively as the smoothest fifth
 
 
 class Brushwork:
-    def __init__(self, painting: Pyramid, usable: Tensor, skipped: int) -> None:  # YCbCr, bool [H, W]
-        octave = 2 - skipped  # a quarter of the size, where a stroke is about a pixel wide
-        luma = painting.octave(octave)[:1]
-        self._usable = resize(usable[None].float(), luma.shape[1:]) > 0.5
-        self.flow = Pyramid(doubled_gradient(painting.octave(octave - 1)[:1]), painting.extent)
+    """Its maps have a quarter of the painting's size, at which a stroke is about a pixel wide."""
 
-        bands = painting.band(octave - 1, 2).abs_()
+    def __init__(self, painting: Pyramid, usable: Tensor, skipped: int) -> None:  # YCbCr, bool [H, W]
+        self._painting, self._octave = painting, 2 - skipped
+        self._size = painting.octave(self._octave).shape[1:]
+        self._usable = resize(usable[None].float(), self._size) > 0.5
+        self.flow = Pyramid(doubled_gradient(painting.octave(self._octave - 1)[:1]), painting.extent)
+        liveliness = self._liveliness()
+        self.liveliness = self._quantile(liveliness, 0.5)  # [], the usual contrast of a stroke
+        self.flaws = Pyramid(torch.cat([self._motifs(), self._dullness(liveliness)]), painting.extent)
+
+    def _liveliness(self) -> Tensor:  # [1, h, w]
+        bands = self._painting.band(self._octave - 1, 2).abs_()
         strokes = halve(bands[:1].add_(bands[1:].sum(0), alpha=0.7))
         # The cap keeps the outline of a thing from passing for brushwork.
-        liveliness = blur(strokes.clamp_(max=2 * self._quantile(strokes, 0.5)), 8)
-        self.liveliness = self._quantile(liveliness, 0.5)  # [], the usual contrast of a stroke
-        # Where much of a painting is smooth, as with washes, smooth is its manner.
-        lively = torch.minimum(
-            self._quantile(liveliness, DULL_QUANTILE), SMOOTH_RATIO * self._quantile(liveliness, 0.2)
-        )
-        dullness = (lively - liveliness).clamp_(min=0).square_()
+        return blur(strokes.clamp_(max=2 * self._quantile(strokes, 0.5)), 8)
 
-        fine = painting.band(octave - 2 + skipped)[:1].abs_()
-        speckle = blur(resize(fine, luma.shape[1:]), 4)
-        dullness += SPECKLE * (speckle - self._quantile(speckle, SPECKLE_QUANTILE)).clamp_(min=0).square_()
+    def _dullness(self, liveliness: Tensor) -> Tensor:  # [1, h, w]
+        """Too few strokes, or speckle in their place."""
+        enough = self._quantile(liveliness, DULL_QUANTILE).clamp(max=SMOOTH_RATIO * self._quantile(liveliness, 0.2))
+        grain = blur(resize(Pyramid(self._painting.image[:1]).band(0).abs_(), self._size), 4)
+        return (enough - liveliness).clamp_(min=0).square_() + 1.5 * self._excess(grain, SPECKLE_QUANTILE).square_()
 
-        seen = Pyramid(torch.log(luma.clamp(min=0) + 0.1) / 2)  # a spire stands out in the dark too
-        shapes = seen.band(1, 2).square_().add_(painting.band(octave + 1, 2)[1:].square_().sum(0), alpha=3.5)
-        boldness = resize(blur(shapes, 2), luma.shape[1:])
-        motifs = (
-            2 * _spots(torch.cat([seen.image, 1.5 * painting.octave(octave)[1:]]))
-            + (boldness - self._quantile(boldness, BOLD_QUANTILE)).clamp_(min=0) / 2
-        )
-        self.flaws = Pyramid(torch.cat([motifs, dullness]), painting.extent)
+    def _motifs(self) -> Tensor:  # [1, h, w]
+        luma, chroma = self._painting.octave(self._octave).split([1, 2])
+        seen = torch.log(luma.clamp(min=0) + 0.1) / 2  # a spire stands out in the dark too
+        shapes = Pyramid(torch.cat([seen, 1.87 * chroma])).band(1, 2).square_().sum(0, keepdim=True)
+        boldness = resize(blur(shapes, 2), self._size)
+        return 2 * _spots(torch.cat([seen, 1.5 * chroma])) + self._excess(boldness, BOLD_QUANTILE) / 2
+
+    def _excess(self, image: Tensor, share: float) -> Tensor:
+        return (image - self._quantile(image, share)).clamp_(min=0)
 
     def _quantile(self, image: Tensor, share: float) -> Tensor:  # [1, h, w] -> []
         values = image[:, ::3, ::3][self._usable[:, ::3, ::3]].sort().values

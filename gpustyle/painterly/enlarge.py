@@ -28,21 +28,18 @@ class Enlargement:
         self._size, self._surface, self._owner = size, surface, plan.canvas.owner
         enlarges = surface is not None and size[0] >= self._owner.shape[0]
         self._kernel = b_spline if enlarges else catmull_rom
-        planes = to_rgb(plan.image)
-        if surface is not None:
-            planes = without_pixel_grid(planes, SPLINE_SHARPENING if enlarges else 1)
-            luma = without_pixel_grid(plan.image[:1], SPLINE_SHARPENING if enlarges else 1)
-            relief = luma - blur(luma, 3)
-            planes = torch.cat([planes, relief, blur(relief.abs(), 2) + 0.004])
-            transforms = plan.canvas.transforms * surface.scale
+        if surface is None:
+            planes = to_rgb(plan.image)
+        else:
+            smooth = without_pixel_grid(plan.image, SPLINE_SHARPENING if enlarges else 1)
+            relief = smooth[:1] - blur(smooth[:1], 3)
+            planes = torch.cat([to_rgb(smooth), relief, blur(relief.abs(), 2) + 0.004])
             calm = Pyramid(plan.calm, self._owner.shape).at(plan.canvas.centres)
-            self._strokes = torch.cat(
-                [transforms.flatten(1), plan.canvas.gains[:, None].clamp(max=MOST_GAIN) * (1 - calm)], 1
-            ).T.contiguous()
+            gains = plan.canvas.gains[:, None].clamp(max=MOST_GAIN) * (1 - calm)
+            self._strokes = _transposed(torch.cat([(plan.canvas.transforms * surface.scale).flatten(1), gains], 1))
             self._crispness = min(max(math.log2(surface.zoom) / 2, 0.2), 1)
-        self._planes = _transposed(planes.transpose(0, 1).flatten(0, 1)).unflatten(
-            1, (-1, len(planes))
-        )  # [W, H, planes]
+        rows = planes.transpose(0, 1).flatten(0, 1)
+        self._planes = _transposed(rows).unflatten(1, (-1, len(planes)))  # [W, H, planes]
 
     def __call__(self, window: Window) -> Tensor:  # -> RGB [3, h, w]
         planes = self._resampled(window)
@@ -70,11 +67,8 @@ class Enlargement:
     def _sources(self, window: Window) -> tuple[Tensor, Tensor]:  # -> [2, h, w] on the surface, and gains [h, w]
         """Where the top stroke of each pixel took its paint from."""
         (height, width), device = self._owner.shape, self._owner.device
-        rows, columns = (
-            torch.arange(window.top, window.bottom, device=device),
-            torch.arange(window.left, window.right, device=device),
-        )
-        y, x = (rows[:, None] + 0.5) * (height / self._size[0]), (columns + 0.5) * (width / self._size[1])
+        y = (torch.arange(window.top, window.bottom, device=device)[:, None] + 0.5) * (height / self._size[0])
+        x = (torch.arange(window.left, window.right, device=device) + 0.5) * (width / self._size[1])
         within = Window(window.top % FRAY_TILE, window.left % FRAY_TILE, window.height, window.width)
         fray = within.crop(_fray(device).repeat(1, within.bottom // FRAY_TILE + 1, within.right // FRAY_TILE + 1))
         row, column = fray[0].add_(y).clamp_(0, height - 1).int(), fray[1].add_(x).clamp_(0, width - 1).int()

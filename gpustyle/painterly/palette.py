@@ -15,7 +15,7 @@ CAST = 0.5  # the share of the painting's overall tint that the photo takes befo
 SOFTNESS = 0.002  # the squared distance over which neighbouring swatches are mixed
 BALANCE = 0.8  # 0 gives each colour its nearest swatches; 1 uses all swatches equally
 LUMA_PULL = 0.3  # how far luma goes on from the tone curve to that of the swatches
-MOST_EXPOSURE = 2
+MOST_EXPOSURE = 2  # the most by which brightening may raise local contrast
 LOCAL_CONTRAST = 0.7  # the share of local contrast lost in the map that is put back
 
 

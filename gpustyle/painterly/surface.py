@@ -43,9 +43,8 @@ class Surface:
         self.enlargement = self.zoom / scanned  # of the scan
         lack = max(math.log2(self.zoom / max(min(scanned, density), 1) / ENOUGH), 0)  # in octaves
         # A scan's own pixels and noise show when it is enlarged, so the grain takes over from them.
-        self._detail = _finest_luma(atlas, density, SHARPENING * density * max(1 - lack, 0.25)).mul_(
-            max(1 - 0.15 * lack, 0.5)
-        )
+        sharpening, strength = SHARPENING * density * max(1 - lack, 0.25), max(1 - 0.15 * lack, 0.5)
+        self._detail = _finest_luma(atlas, density, sharpening).mul_(strength)
         self._grain = None
         if lack:
             pitch = 1 / min(scanned, 1)
@@ -87,9 +86,7 @@ def _finest_luma(atlas: Atlas, density: float, sharpening: float) -> Tensor:  # 
         top, bottom, right = (math.ceil(edge * density) for edge in (at.top, at.bottom, at.right))
         size = (bottom - top, right)
         scan = painting.read_luma(atlas.device, size)
-        if sharpening:
-            scan.lerp_(blur(scan), -sharpening)
-        scan -= resize(at.crop(held), size, "bicubic")
+        scan.lerp_(blur(scan), -sharpening).sub_(resize(at.crop(held), size, "bicubic"))
         if atlas.is_masked:
             scan *= resize(at.crop(atlas.usable)[None].float(), size) > 0.99
         scans.append(F.pad(scan, (0, math.ceil(luma.shape[2] * density) - right)))
