@@ -30,7 +30,7 @@ class Format:
 
 
 # Deflate level 2 is the fastest that shrinks a painting much.
-PNG = Format("PNG", "pngsave_target", {"compression": 2, "filter": "up"}, holds_16_bits=True)
+PNG = Format("PNG", "pngsave_target", {"compression": 2, "filter": "sub"}, holds_16_bits=True)
 JPEG = Format(
     "JPEG",
     "jpegsave_target",

@@ -38,7 +38,7 @@ class Brushwork:
         return (enough - liveliness).clamp_(min=0).square_() + 1.5 * self._excess(grain, SPECKLE_QUANTILE).square_()
 
     def _motifs(self) -> Tensor:  # [1, h, w]
-        luma, chroma = self._painting.octave(self._octave).split([1, 2])
+        luma, chroma = self._painting.octave(self._octave).tensor_split([1])
         seen = torch.log(luma.clamp(min=0) + 0.1) / 2  # a spire stands out in the dark too
         shapes = Pyramid(torch.cat([seen, 1.87 * chroma])).band(1, 2).square_().sum(0, keepdim=True)
         boldness = resize(blur(shapes, 2), self._size)

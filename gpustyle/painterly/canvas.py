@@ -37,9 +37,8 @@ class Canvas:
         if claims is None:
             claims, standing = torch.zeros(count, size * size, device=device), torch.zeros_like(bare, dtype=torch.float)
         else:
-            standing = -resize(
-                misfit(self.pyramid.octave(1), self._target.octave(1), 0)[None], (height, width)
-            ).flatten()
+            unlike = misfit(self.pyramid.octave(1), self._target.octave(1), 0)
+            standing = -resize(unlike[None], (height, width)).flatten()
         claims, standing = claims.clamp(-6, 7), standing.clamp_(min=-6).masked_fill_(bare, -7.9)
         pixels, area = self._pixel_indices(strokes), height * width
 

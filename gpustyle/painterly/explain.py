@@ -87,10 +87,8 @@ class _Trace(Observer):
         # Each block is shown by its own cell, without the overlap.
         level, (height, width) = blocks.level, self._photo.shape[1:]
         start = blocks.corners.cpu() + (level.size - level.stride) // 2
-        along, across = (
-            torch.arange(level.stride + 1),
-            torch.tensor([0, level.stride]).repeat_interleave(level.stride + 1),
-        )
+        along = torch.arange(level.stride + 1)
+        across = torch.tensor([0, level.stride]).repeat_interleave(len(along))
         outline = torch.stack([along.repeat(2), across], 1)
         x, y = (start[:, None] + torch.cat([outline, outline.flip(1)])).flatten(0, 1).T
         inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)

@@ -57,9 +57,8 @@ def levels_of(settings: PainterlySettings) -> list[Level]:
     for number in range(settings.levels):
         stride = settings.stride >> number
         margin = round(stride * settings.spread)
-        levels.append(
-            Level(number, stride, margin, stride + settings.overlap + 2 * margin, brush_for(stride, settings))
-        )
+        size = stride + settings.overlap + 2 * margin
+        levels.append(Level(number, stride, margin, size, brush_for(stride, settings)))
     return levels
 
 

@@ -34,10 +34,8 @@ class Layers:
         far = self._edges.distance.at(blocks.centres)[:, 0] > self._settings.split_distance * level.stride
         error = self._error(blocks, canvas) * plainness * torch.where(far, FAR_FROM_EDGES, 1)
         # However busy the photo, most of the broader strokes stay.
-        worst = error.sort(descending=True).values
-        return blocks.where(
-            error * wish > worst[int(level.brush.coverage * (len(worst) - 1))].clamp(min=level.brush.tolerance)
-        )
+        last_place = error.sort(descending=True).values[int(level.brush.coverage * (len(error) - 1))]
+        return blocks.where(error * wish > last_place.clamp(min=level.brush.tolerance))
 
     def _error(self, blocks: Blocks, canvas: Canvas) -> Tensor:  # [N]
         """The canvas is judged as if squinting, so that strokes finer than this brush do not count."""

@@ -79,12 +79,11 @@ class Library:
         placements = self._turned(centres[kept], level) if settings.turn else upright(centres[kept])
 
         components = level.points**2 if settings.search == "exact" else settings.dimensions
-        by_tone = settings.match == "tone"
-        match = (
-            ToneMatch(level, components, bareness(atlas.swatches))
-            if by_tone
-            else PatternMatch(level, components, atlas.device)
-        )
+        match: Match
+        if settings.match == "tone":
+            match, flaws = ToneMatch(level, components, bareness(atlas.swatches)), self._flaws(level)
+        else:
+            match, flaws = PatternMatch(level, components, atlas.device), None
         if settings.turn or level.points < level.size:
             parts = chunks(len(kept), 8 * level.points**2, atlas.device)
             patches = (atlas.pyramid.patches(placements[part], level.size, level.points) for part in parts)
@@ -93,7 +92,6 @@ class Library:
             described = map(match.describe, self._patch_grid(level, step, len(y), len(x)))
             descriptors, penalties = (torch.cat(column)[kept] for column in zip(*described, strict=True))
 
-        flaws = self._flaws(level) if by_tone else None
         if flaws:
             penalties += flaws.at(placements[:, 2])[:, 0]
         variation = float(descriptors[:, 1 : min(components, level.points**2)].norm(dim=1).median())

@@ -58,12 +58,10 @@ class Palette:
 
         nodes = roughly(torch.cartesian_prod(tones, hues, hues))
         shares = _shares(_affinity(nodes, painting), favour)
-        luma, chroma, vividness = (shares @ torch.cat([painting, painting[:, 1:].norm(dim=1, keepdim=True)], 1)).split(
-            [1, 2, 1], 1
-        )
-        chroma = chroma * (vividness / (chroma.norm(dim=1, keepdim=True) + 0.003)).clamp(
-            max=1.5
-        )  # mixing greys colours
+        mixed = shares @ torch.cat([painting, painting[:, 1:].norm(dim=1, keepdim=True)], 1)
+        luma, chroma, vividness = mixed.split([1, 2, 1], 1)
+        # Mixing greys colours, so each gets back the vividness of what went into it.
+        chroma = chroma * (vividness / (chroma.norm(dim=1, keepdim=True) + 0.003)).clamp(max=1.5)
         table = torch.cat([torch.lerp(nodes[:, :1], luma, LUMA_PULL), chroma], 1).T.reshape(3 * TONES, HUES, HUES)
         self._table = torch.lerp(table, blur(table), 0.6).view(3, TONES * HUES, HUES)
 

@@ -45,9 +45,8 @@ class PatternMatch:
         return components, (patterns.square().sum(1) - components.square().sum(1)).clamp_(min=0)
 
     def adjust(self, patches: Tensor, blocks: Tensor) -> Adjustment:
-        gain = (
-            blocks.square().sum(-1, keepdim=True) / patches.square().sum(-1, keepdim=True).clamp_(min=1e-12)
-        ).sqrt_()
+        wanted, own = blocks.square().sum(-1, keepdim=True), patches.square().sum(-1, keepdim=True)
+        gain = (wanted / own.clamp_(min=1e-12)).sqrt_()
         nothing = torch.zeros_like(gain)
         return Adjustment(gain, nothing, nothing[..., 0, 0])
 

@@ -97,7 +97,9 @@ class AutoModel:
             self.windows[part] = self.colours.around(index[part], offsets)
 
         # Pixels of one colour share a box.
-        distinct, box = (colours + (textures.long() << 32)[:, None, None]).unique(return_inverse=True)
+        keys = colours + (textures.long() << 32)[:, None, None]
+        keys = keys.cpu() if device.type == "mps" else keys  # there, `unique` sees only the low 32 bits
+        distinct, box = (found.to(device) for found in keys.unique(return_inverse=True))
         self.boxes = Atlas(torch.where(usable, box.int(), -1) + 1, level, 0, reach)  # box 0 is for no colour
         counted = take(self.colours.padded.view(-1), index).view(count, -1)
         sizes, members = _fill_boxes((distinct >> 32).int(), distinct.int(), counted, half_width, box_members)
