@@ -16,7 +16,7 @@ from gpustyle.settings.painterly import PainterlySettings
 EMPHASIS = {1: 0.7, 2: 0.7, 3: 0.6, 4: 0.3}  # the most gain for faint shapes, by octave
 FAINT = (0.025, 0.04)  # faint is the contrast of the painting's strokes, kept within these bounds
 OUTLINE = 1.5  # on bare paper, how much darker the dark side of an edge is drawn
-FOREIGN_HUE = 0.11  # a shift of chroma this large meets twice the reluctance
+FOREIGN_HUE = 0.135  # a shift of chroma this large meets twice the reluctance
 SKIN_HUE, SKIN_SPREAD = 0.95, 0.22  # radians from -Cb towards Cr, much the same for all complexions
 SKIN_DETAIL = 0.6
 SKIN_AREA = 0.05  # more skin than this is a close-up, or wood, and needs less help
@@ -74,9 +74,10 @@ def _blend(photo: Pyramid, recoloured: Tensor, skin: Tensor, bare: Tensor, palet
     Skin holds on to its colour. So does a hue that the painting lacks, which would turn to mud. A drawing's do not.
     """
     own, new = photo.octave(1), halve(recoloured)
-    foreign = torch.hypot(*(new - own)[1:]).div_(FOREIGN_HUE).square_().clamp_(max=3.5)
+    foreign = torch.hypot(*(new - own)[1:]).div_(FOREIGN_HUE).pow_(4).clamp_(max=6)
     reluctance = torch.lerp(foreign + 1 + 2 * resize(skin, own.shape[1:]), bare.new_full((), 0.2), bare)
-    return torch.lerp(photo.image, recoloured, resize(palette**reluctance, photo.extent))
+    share = palette / (palette + (1 - palette) * reluctance)
+    return torch.lerp(photo.image, recoloured, resize(share, photo.extent))
 
 
 def _emphasis(luma: Pyramid, liveliness: Tensor, skipped: int) -> Tensor:  # -> [1, H, W]
