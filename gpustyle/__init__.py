@@ -16,6 +16,8 @@ __all__ = ["GpustyleError", "Painter", "Result", "__version__", "replay", "styli
 
 # Torch reads these when it loads. Huge pages make large CPU tensors several times cheaper to allocate.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# Otherwise matrix products round differently with each number of threads, which can change a stroke.
+os.environ.setdefault("MKL_CBWR", "AUTO,STRICT")
 # When another program holds a core, threads that spin long for each other can be a hundred times slower.
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")

@@ -11,7 +11,7 @@ from gpustyle.ops.chunks import chunks
 
 _PAGE = 32  # queries of one group that share a matrix product
 _FIT_SAMPLE = 8192
-_QUERIES_PER_GROUP = 8
+_QUERIES_PER_GROUP = 2
 _SURVIVORS = 4  # approximate selection ranks this many times more entries than it returns
 _FAR = 1e30
 
@@ -58,7 +58,7 @@ class GroupedSearch:
         groups: int = 256,
         shortlist: int = 512,
     ) -> "GroupedSearch":
-        sample = _spaced(queries, _FIT_SAMPLE)
+        sample = spaced(queries, _FIT_SAMPLE)
         centres = _cluster(sample, min(groups, -(-len(sample) // _QUERIES_PER_GROUP)))
         search = FullSearch(bank, shortlist, penalty, exact=False)
         shortlists = search(centres)
@@ -132,14 +132,14 @@ def _tagged_minimum(distances: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     return least.view(torch.float32), least & tag_bits
 
 
-def _spaced(points: Tensor, count: int) -> Tensor:
+def spaced(points: Tensor, count: int) -> Tensor:
     count = min(count, len(points))
     return points if count == len(points) else points[_range(count, torch.int64, points.device) * len(points) // count]
 
 
 def _cluster(points: Tensor, count: int, rounds: int = 2) -> Tensor:  # [Q, D] -> [count, D]
     """K-means. Sums are in fixed point, since a GPU adds floats in no set order."""
-    centres, rows = _spaced(points, count), _as_rows(points)
+    centres, rows = spaced(points, count), _as_rows(points)
     unit = points.abs().amax().clamp_min(1e-12) / 2**16
     counted = torch.cat([points / unit, torch.ones_like(points[:, :1])], 1).int()
     for _ in range(rounds):

@@ -22,7 +22,10 @@ def resize(image: Tensor, size: tuple[int, ...], mode: str = "bilinear") -> Tens
     shrinks = size[0] < image.shape[1] or size[1] < image.shape[2]
     # Both bilinear kernels enlarge alike, but on CUDA the plain one takes all channels in a single thread.
     is_deep = image.is_cuda and mode == "bilinear" and len(image) > _MANY_CHANNELS
-    return resize(F.interpolate(image[None], step, mode=mode, antialias=shrinks or is_deep)[0], size, mode)
+    # With three channels, a CPU picks its kernel by the number of threads, and the two round differently.
+    axis = int(image.is_cpu)
+    resized = F.interpolate(image.unsqueeze(axis), step, mode=mode, antialias=shrinks or is_deep)
+    return resize(resized.squeeze(axis), size, mode)
 
 
 def halve(image: Tensor) -> Tensor:  # [C, H, W] -> [C, ceil(H / 2), ceil(W / 2)]

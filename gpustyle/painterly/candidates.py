@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from gpustyle.ops.nearest import FullSearch, GroupedSearch
+from gpustyle.ops.nearest import FullSearch, GroupedSearch, spaced
 from gpustyle.ops.noise import random_bits, stream
 from gpustyle.ops.sampling import moved, upright
 from gpustyle.painterly.aim import Aim
@@ -47,7 +47,10 @@ class Finder:
         if settings.search == "exact":
             return FullSearch(shelf.descriptors, settings.candidates, shelf.penalties)(queries)
         if level.number not in self.searches:
-            fitted = GroupedSearch.fit(queries, shelf.descriptors, shelf.penalties, settings.groups, settings.shortlist)
+            # Other tiles will ask for what this sample lacks, so some groups are given to the patches themselves.
+            spare = 0 if settings.resolution else len(queries) // 4 + 256
+            typical = torch.cat([queries, spaced(shelf.descriptors, spare)]) if spare else queries
+            fitted = GroupedSearch.fit(typical, shelf.descriptors, shelf.penalties, settings.groups, settings.shortlist)
             self.searches[level.number] = fitted
         return self.searches[level.number](queries, settings.candidates)
 

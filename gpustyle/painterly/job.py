@@ -19,7 +19,7 @@ from gpustyle.painterly.subject import prepare_subject
 from gpustyle.progress import Stopwatch
 from gpustyle.settings.painterly import PainterlySettings
 
-SURVEY_WINDOWS, SURVEY_SIDE = 7, 96  # a tiled photo is surveyed through this many windows a side, of this size
+SURVEY_WINDOWS, SURVEY_SIDE = 5, 192  # a tiled photo is surveyed through this many windows a side, of this size
 
 
 @dataclass(frozen=True)

@@ -52,15 +52,22 @@ def test_any_settings_in_range_give_a_picture(photo, painting, look, seed):
     assert is_a_picture(result.image, (result.height, result.width))
 
 
-def test_the_same_seed_gives_the_same_bytes_with_any_threads(photo, painting, look):
-    first = gpustyle.stylize(photo, painting, **look, seed=3).image
-    torch.set_num_threads(2)
+def test_the_same_seed_gives_the_same_bytes(photo, painting, look):
+    first, second = (gpustyle.stylize(photo, painting, **look, seed=3).image for _ in range(2))
+    assert torch.equal(first, second)
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="only MKL can be told to round alike")
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_number_of_threads_changes_nothing(photo, painting, preset):
+    pictures = []
     try:
-        second = gpustyle.stylize(photo, painting, **look, seed=3).image
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            pictures.append(gpustyle.stylize(photo, painting, preset=preset, size=600, device="cpu").image)
     finally:
         torch.set_num_threads(1)
-    assert (first - second).abs().max() < 1e-4
-    assert torch.equal(first, gpustyle.stylize(photo, painting, **look, seed=3).image)
+    assert (pictures[0] - pictures[1]).abs().max() < 1e-5
 
 
 def test_another_seed_gives_other_strokes(photo, painting, quick):
