@@ -9,6 +9,7 @@ from gpustyle.cli.flags import add_config, add_settings, given_settings
 from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
 from gpustyle.errors import GpustyleError
+from gpustyle.settings.file import read_settings
 from gpustyle.settings.painterly import PainterlySettings
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -42,8 +43,6 @@ def _run(arguments: argparse.Namespace) -> None:
     started = time.perf_counter()
     values = given_settings(arguments, PainterlySettings)
     if arguments.config:
-        from gpustyle.experiments.settings_file import read_settings
-
         values = read_settings(arguments.config, PainterlySettings, values)
     settings = PainterlySettings.resolve(**values)
 

@@ -11,6 +11,7 @@ from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
+from gpustyle.settings.file import read_settings
 from gpustyle.settings.texture import TextureSettings, settings_for_seeds
 
 
@@ -87,8 +88,6 @@ def _with_ending(path: Path, ending: str) -> Path:
 def _synthesize(arguments: argparse.Namespace) -> None:
     values = given_settings(arguments, TextureSettings)
     if arguments.config:
-        from gpustyle.experiments.settings_file import read_settings
-
         values = read_settings(arguments.config, TextureSettings, values)
         if arguments.seeds and "seed" not in arguments:
             values.pop("seed", None)  # a flag beats the config

@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from gpustyle.errors import GpustyleError
-from gpustyle.experiments.settings_file import (
+from gpustyle.settings.definition import Setting, check_names, overlay, settings_of
+from gpustyle.settings.file import (
     EXPERIMENT_KEYS,
     INPUT_KEYS,
     as_table,
     check_table,
     errors_in,
     locate,
-    overlay,
     read_toml,
 )
-from gpustyle.settings.definition import Setting, check_names, settings_of
 from gpustyle.settings.painterly import PainterlySettings
 from gpustyle.settings.texture import METHODS, TextureSettings
 

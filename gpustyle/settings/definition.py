@@ -81,6 +81,19 @@ def settings_of(owner: type) -> dict[str, Setting]:
     return declared
 
 
+def methods_of(owner: type) -> tuple[str, ...]:
+    """The methods that `owner` chooses among. Each may have a table of settings under its name."""
+    declared = settings_of(owner)
+    return declared["method"].choices if "method" in declared else ()
+
+
+def overlay(values: Mapping[str, Any], winners: Mapping[str, Any], owner: type) -> dict[str, Any]:
+    """One flat table: `winners` over the table of the chosen method, over the rest of `values`."""
+    shared = {name: value for name, value in values.items() if name not in methods_of(owner)}
+    method = {**shared, **winners}.get("method", getattr(owner, "method", ""))
+    return {**shared, **values.get(method, {}), **winners}
+
+
 def check_names(given: Iterable[str], known: Iterable[str], noun: str = "setting") -> None:
     """Refuse the first unknown name, and suggest the nearest known one."""
     known = list(known)

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
-from gpustyle.settings.definition import ImageSetting, check_values, setting, settings_of
+from gpustyle.settings.definition import ImageSetting, check_values, overlay, setting, settings_of
 
 LONGEST_SIDE = 65536
 METHODS = ("pyramid", "strong")
@@ -81,10 +81,9 @@ class TextureSettings(CommonSettings):
     def resolve(cls, **values: Any) -> Self:
         """Check `values`. A table such as `strong={...}` applies if its method is chosen, and beats plain values."""
         tables = {method: _checked_table(method, values.pop(method, {})) for method in METHODS}
-        values = check_values(cls, values)
-        method = values.get("method", cls.method)
-        _check_method(values, method)
-        return cls(**values | tables[method])
+        values = overlay(check_values(cls, values) | tables, {}, cls)
+        _check_method(values, values.get("method", cls.method))
+        return cls(**values)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from gpustyle import GpustyleError
-from gpustyle.experiments.settings_file import read_settings
 from gpustyle.images import vips
 from gpustyle.images.encode import encode
+from gpustyle.settings.file import read_settings
 from gpustyle.settings.painterly import PainterlySettings as Painterly
 from gpustyle.settings.texture import TextureSettings as Texture
 
@@ -115,7 +115,7 @@ def test_pictures_that_cannot_serve(output, draw):
 def test_toml_does_not_load_torch(config):
     code = f"""
 import sys
-from gpustyle.experiments.settings_file import read_settings
+from gpustyle.settings.file import read_settings
 from gpustyle.settings.painterly import PainterlySettings
 assert read_settings({str(config("seed = 3"))!r}, PainterlySettings, {{}}) == {{"seed": 3}}
 assert "torch" not in sys.modules

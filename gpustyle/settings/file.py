@@ -11,7 +11,7 @@ from typing import Any
 from gpustyle.errors import GpustyleError
 from gpustyle.images.paths import user_path
 from gpustyle.settings.common import RECORD_FORMAT, CommonSettings
-from gpustyle.settings.definition import check_names, check_values, settings_of
+from gpustyle.settings.definition import check_names, check_values, methods_of, overlay, settings_of
 
 CONFIG_FORMAT = 1
 INPUT_KEYS = ("photos", "paintings", "samples")
@@ -77,17 +77,12 @@ def locate(text: str, folder: Path) -> Path:
     return folder.absolute() / user_path(text.replace("\\", "/"))
 
 
-def _methods_of(owner: type) -> tuple[str, ...]:
-    declared = settings_of(owner)
-    return declared["method"].choices if "method" in declared else ()
-
-
 def check_table(table: Mapping[str, Any], owner: Any, folder: Path) -> dict[str, Any]:
     """Check each setting, those in the table of a method too, and turn the names of masks into paths."""
     check_names(table, _names_in(owner))
     checked: dict[str, Any] = {}
     for name, value in table.items():
-        if name in _methods_of(owner):
+        if name in methods_of(owner):
             inner = as_table(value, name)
             with errors_in(f"[{name}]"):
                 check_names(inner, settings_of(owner).keys() - {"method"})
@@ -102,17 +97,8 @@ def check_table(table: Mapping[str, Any], owner: Any, folder: Path) -> dict[str,
     return checked
 
 
-def overlay(values: Mapping[str, Any], winners: Mapping[str, Any], owner: type) -> dict[str, Any]:
-    """One flat table: `winners` over the table of the chosen method, over the rest of `values`."""
-    shared = {name: value for name, value in values.items() if name not in _methods_of(owner)}
-    if not _methods_of(owner):
-        return {**shared, **winners}
-    method = {**shared, **winners}.get("method", settings_of(owner)["method"].default)
-    return {**shared, **values.get(method, {}), **winners}
-
-
 def _names_in(owner: type) -> list[str]:
-    return [*settings_of(owner), *_methods_of(owner)]
+    return [*settings_of(owner), *methods_of(owner)]
 
 
 def _check_task(task: Any, owner: type[CommonSettings]) -> None:
