@@ -1,7 +1,6 @@
 """Windows of a file's upright sRGB pixels, in bounded memory."""
 
 import functools
-import hashlib
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -16,8 +15,9 @@ from torch import Tensor
 from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
 from gpustyle.images.colour import check_float_range, to_srgb
-from gpustyle.images.decode import decode_file, read_errors
+from gpustyle.images.decode import decode_file
 from gpustyle.images.header import Header
+from gpustyle.images.input_file import InputFile
 from gpustyle.ops.window import Window
 
 DECODED_WHOLE_BYTES = 80_000_000  # 24 megapixels of RGB
@@ -28,10 +28,9 @@ Crop = Callable[[Window], np.ndarray]  # -> [h, w, C], uint8 or uint16
 
 class FilePixels:
     def __init__(self, path: Path, name: str, raw: bool) -> None:
-        self.path, self.name, self.raw = path, name, raw
+        self.file, self.name, self.raw = InputFile(path, name), name, raw
         self._kept: Crop | None = None
-        with read_errors(name):
-            self._stamp = self._read_stamp()
+        with self.file.reading():
             decoded = decode_file(path, name, header_only=True)
             self.header = Header.of(decoded, to_srgb(decoded.image, raw, name))
             check_float_range(decoded.image, name)
@@ -43,28 +42,25 @@ class FilePixels:
 
     def reader(self, top_down: bool) -> Callable[[Window], Tensor]:
         """A reader for any windows is kept for the next call. One for a single pass from the `top_down` is not."""
-        with read_errors(self.name):
+        with self.file.reading():
             crop = self._kept or self._open(top_down)
         if not top_down:
             self._kept = crop
 
         def read(window: Window) -> Tensor:  # -> [h, w, C]
-            with read_errors(self.name):
+            with self.file.reading():
                 return torch.from_numpy(crop(window))
 
         return read
 
     def digest(self) -> str:
-        with read_errors(self.name), self.path.open("rb") as file:
-            self._check_unchanged()
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return self.file.digest()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kept": None}
 
     def _open(self, top_down: bool) -> Crop:
-        self._check_unchanged()
-        decoded = decode_file(self.path, self.name)
+        decoded = decode_file(self.file.path, self.name)
         image = to_srgb(decoded.image, self.raw, self.name)
         if self.header.bytes <= DECODED_WHOLE_BYTES:
             pixels = vips.upright_array(image)
@@ -74,14 +70,6 @@ class FilePixels:
         if not decoded.random_access:
             image = _tiled_copy(image, self.name)
         return functools.partial(vips.fetch, image.autorot())
-
-    def _read_stamp(self) -> tuple[int, int]:
-        status = self.path.stat()
-        return status.st_size, status.st_mtime_ns
-
-    def _check_unchanged(self) -> None:
-        if self._read_stamp() != self._stamp:
-            raise GpustyleError(f"cannot read {self.name}: the file changed while it was in use")
 
 
 class _Bands:

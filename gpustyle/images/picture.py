@@ -15,6 +15,7 @@ from gpustyle.errors import GpustyleError
 from gpustyle.images import mask
 from gpustyle.images.array_pixels import ArrayPixels
 from gpustyle.images.file_pixels import FilePixels
+from gpustyle.images.input_file import Stamp
 from gpustyle.images.paths import user_path
 from gpustyle.ops.colour import luma_of
 from gpustyle.ops.resample import resample, taps
@@ -58,7 +59,10 @@ class Picture:
 
     def __init__(self, pixels: FilePixels | ArrayPixels, name: str, raw: bool) -> None:
         self._pixels, self.name, self.raw = pixels, name, raw
-        self.path = pixels.path if isinstance(pixels, FilePixels) else None
+        self.path: Path | None = None
+        self.stamp: Stamp | None = None  # equal only for the same unchanged file; a picture in memory has none
+        if isinstance(pixels, FilePixels):
+            self.path, self.stamp = pixels.file.path, pixels.file.stamp
         header = pixels.header
         self.height, self.width, self.channels = header.height, header.width, header.channels
         self.bit_depth, self.dpi, self.profile = header.bit_depth, header.dpi, header.profile
