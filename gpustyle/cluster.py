@@ -1,8 +1,6 @@
 """Spreading work over GPUs or machines with Dask: the runs of an experiment, or the tiles of one picture."""
 
 import itertools
-import logging
-import os
 import pickle
 import threading
 import uuid
@@ -10,25 +8,58 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gpustyle.errors import GpustyleError
+from gpustyle.errors import GpustyleError, missing_extra
 
-LOOPBACK = "127.0.0.1"
+if TYPE_CHECKING:
+    import torch
+
 MOST_WORKERS = 64
 CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 60  # for the last worker to be replaced
+_POLL_SECONDS = 1
 
-# (function, items) -> (item, function(item)) for each item, in any order.
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[tuple[Any, Any]]]
+
+class ClusterLost(GpustyleError):
+    """Its scheduler or its last worker is gone."""
+
+
+@dataclass(frozen=True)
+class WindowMapper:
+    """The `map_windows` of `Result.save`, on a cluster."""
+
+    cluster: "Cluster"
+    solved_on: "torch.device"
+    device: str  # that every worker renders on
+
+    @property
+    def device_type(self) -> str:
+        return self.device.partition(":")[0]
+
+    def __call__(self, render: Callable[[Any], Any], windows: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+        from gpustyle.portable import Portable
+
+        portable: Any = Portable(render, self.solved_on, self.device)
+        # A second window waits at each worker, so that it renders while the first travels back.
+        return self.cluster.map(portable, windows, per_worker=2)
 
 
 @contextmanager
-def window_mapper(workers: int | None, scheduler: str | None, device: str) -> Iterator[Mapper | None]:
-    """The `map_windows` of `Result.save`, or None if no cluster is asked for."""
+def window_mapper(workers: int | None, scheduler: str | None, device: str) -> Iterator[WindowMapper | None]:
+    """None if no cluster is asked for. With `auto`, the workers use their own GPUs, whatever this process has."""
     with open_cluster(workers, scheduler, device) as cluster:
-        # A second window waits at each worker, so that it renders while the first travels back.
-        yield None if cluster is None else partial(cluster.map, per_worker=2)
+        if cluster is None:
+            yield None
+            return
+        from gpustyle.devices import choose_device
+
+        solved_on = choose_device(device)
+        if device == "auto":
+            device = cluster.common_device() if scheduler else solved_on.type
+        yield WindowMapper(cluster, solved_on, device)
 
 
 @contextmanager
@@ -38,19 +69,24 @@ def open_cluster(workers: int | None, scheduler: str | None, device: str) -> Ite
     if workers is None and scheduler is None:
         yield None
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise GpustyleError("--workers and --scheduler need Dask: pip install 'gpustyle[cluster]'") from None
-
     with ExitStack() as stack:
-        address = scheduler if workers is None else stack.enter_context(_local_cluster(workers, device))
+        try:
+            from distributed import Client
+
+            address = scheduler
+            if workers is not None:
+                from gpustyle.local_cluster import local_cluster
+
+                address = stack.enter_context(local_cluster(workers, device))
+        except ImportError:
+            raise missing_extra("--scheduler" if scheduler else "--workers", "cluster") from None
         try:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise GpustyleError(f"cannot reach the scheduler at {scheduler}: {error}") from None
-        if not client.nthreads():
+        if scheduler and not client.nthreads():
             warnings.warn(f"the scheduler at {scheduler} has no workers; waiting for one", stacklevel=3)
+            client.wait_for_workers(1)
         yield Cluster(client)
 
 
@@ -72,6 +108,13 @@ class Cluster:
         """How many workers there are now, and at least 1."""
         return max(len(self.client.nthreads()), 1)
 
+    def common_device(self) -> str:
+        """The best kind of device that every worker has. Tiles that two kinds solved would not join."""
+        kinds = set(self.client.run(_device_type, on_error="ignore").values())
+        if len(kinds) > 1:
+            warnings.warn("some workers have no usable GPU, so all of them render on their CPUs", stacklevel=2)
+        return "cuda" if kinds == {"cuda"} else "cpu"
+
     def map(
         self,
         function: Callable[[Any], Any],
@@ -86,9 +129,9 @@ class Cluster:
         """
         from distributed import KilledWorker, as_completed
 
-        with self._installed(function) as name:
+        in_flight: dict[Any, Any] = {}  # the item of each future
+        with self._installed(function) as name, self._watching(in_flight) as deserted:
             waiting = enumerate(items)
-            in_flight: dict[Any, Any] = {}  # the item of each future
             arrivals = as_completed(loop=self.client.loop)
 
             def top_up() -> None:
@@ -101,7 +144,7 @@ class Cluster:
             try:
                 top_up()
                 for future in arrivals:
-                    item = in_flight.pop(future)
+                    item = in_flight[future]
                     try:
                         result = future.result()
                     except KilledWorker:
@@ -109,13 +152,37 @@ class Cluster:
                             raise GpustyleError(f"workers keep dying on {item}; they may lack memory") from None
                         result = if_fatal(item)
                     except CancelledError:
-                        raise GpustyleError("the connection to the scheduler was lost") from None
+                        cause = "no worker is left" if deserted.is_set() else "the connection to the scheduler was lost"
+                        raise ClusterLost(f"{cause}; run the same command again to carry on") from None
+                    del in_flight[future]
                     future.release()
                     top_up()
                     yield item, result
             finally:
                 for future in in_flight:
                     future.release()
+
+    @contextmanager
+    def _watching(self, futures: Iterable[Any]) -> Iterator[threading.Event]:
+        """Dask waits for a worker for ever. If there is none for long, set the event and cancel `futures`."""
+        deserted, finished = threading.Event(), threading.Event()
+
+        def watch() -> None:
+            waited = 0
+            with suppress(OSError, CancelledError):  # the scheduler is gone, which cancels them too
+                while not finished.wait(_POLL_SECONDS) and self.client.status == "running":
+                    waited = 0 if self.client.nthreads() else waited + _POLL_SECONDS
+                    if waited >= NO_WORKER_SECONDS:
+                        deserted.set()
+                        self.client.cancel(list(futures))
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield deserted
+        finally:
+            finished.set()
+            watcher.join()
 
     @contextmanager
     def _installed(self, function: Callable[[Any], Any]) -> Iterator[str]:
@@ -130,7 +197,11 @@ class Cluster:
                 self.busy = threading.Lock()  # a worker may have many threads, but it has one device
 
         name = f"gpustyle-{uuid.uuid4().hex}"
-        self.client.register_plugin(Resident(pickle.dumps(function)), name=name)
+        resident = Resident(pickle.dumps(function))
+        try:
+            self.client.register_plugin(resident, name=name)
+        except OSError:  # a worker died meanwhile, and the others may not have it yet
+            self.client.register_plugin(resident, name=name)
         try:
             yield name
         finally:
@@ -149,53 +220,7 @@ def _call(name: str, item: Any) -> Any:
         return resident.function(item)
 
 
-def worker_environments(workers: int, device: str) -> list[dict[str, str]]:
-    """Show each worker one GPU, so that "cuda" is its own. A device named by number is shared as it is."""
-    import torch
+def _device_type() -> str:
+    from gpustyle.devices import choose_device
 
-    count = torch.cuda.device_count() if device in ("auto", "cuda") else 0
-    if not count:
-        return [{} for _ in range(workers)]
-    if workers > count:
-        warnings.warn(f"{workers} workers share {count} GPUs; one worker for each is usually fastest", stacklevel=2)
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",")[:count] if visible else range(count)
-    return [{"CUDA_VISIBLE_DEVICES": str(gpus[index % count]).strip()} for index in range(workers)]
-
-
-@contextmanager
-def _local_cluster(workers: int, device: str) -> Iterator[Any]:
-    import dask.config
-    import torch
-    from distributed import Nanny, Scheduler, SpecCluster
-
-    # Unless told, Dask serves HTTP on every interface even with no dashboard.
-    private = {"host": LOOPBACK, "protocol": "tcp://", "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
-    # gpustyle keeps to its own memory budget, and reports its own errors.
-    options = {**private, "nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
-    # Ctrl-C reaches the workers too. This process shuts them down, without a traceback from each.
-    options["preload"] = ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]
-    nannies = {
-        index: {"cls": Nanny, "options": {**options, "env": environment}}
-        for index, environment in enumerate(worker_environments(workers, device))
-    }
-    # In place of Dask's own choice: one thread each, and a malloc setting that slows large tensors.
-    threads = str(max(torch.get_num_threads() // workers, 1))
-    inherited = {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
-    before = dict(os.environ)
-    try:
-        with (
-            dask.config.set({"distributed.nanny.pre-spawn-environ": inherited}),
-            SpecCluster(
-                workers=nannies,
-                scheduler={"cls": Scheduler, "options": {**private, "port": 0}},
-                silence_logs=logging.CRITICAL,
-            ) as cluster,
-        ):
-            yield cluster
-    finally:
-        # Dask passes those variables on by setting them in this process.
-        for name in (*inherited, "PYTHONHASHSEED"):
-            os.environ.pop(name, None)
-            if name in before:
-                os.environ[name] = before[name]
+    return choose_device("auto").type

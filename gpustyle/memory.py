@@ -1,21 +1,32 @@
 """The memory budget: what the work may use, and what it has used."""
 
+import ctypes
 import gc
 import math
+import platform
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 import psutil
 import torch
 
-from gpustyle.errors import GpustyleError
+from gpustyle.errors import GpustyleError, memory_shortage
 
 SHARE_OF_FREE = 0.85  # the default budget leaves the rest to other programs
 
 Outcome = TypeVar("Outcome")
+
+
+class TooLittleMemory(GpustyleError):
+    def __init__(self, problem: str, needed: int) -> None:
+        super().__init__(problem, needed)
+        self.problem, self.needed = problem, needed
+
+    def __str__(self) -> str:
+        enough = math.ceil(self.needed * 1.05 / 50e6) * 50  # the same run's footprint varies a little
+        return f"{self.problem}, which is too little for this job: it needs --memory {enough}MB"
 
 
 class Budget:
@@ -26,7 +37,7 @@ class Budget:
         self._on_cuda = device.type == "cuda"
         self._host_base = self._device_limit = 0
         if self._on_cuda:
-            free, _ = torch.cuda.mem_get_info(device)
+            free, _ = with_retry(lambda: torch.cuda.mem_get_info(device))  # this may be what starts CUDA
             self._device_limit = torch.cuda.memory_reserved(device) + int(SHARE_OF_FREE * free)
             self._host_base = _resident_bytes()  # now that CUDA has started: its own libraries take gigabytes
         self._host_limit = _resident_bytes() + int(SHARE_OF_FREE * free_host_bytes())
@@ -46,27 +57,42 @@ class Budget:
 
     def require(self, host_bytes: int, device_bytes: int = 0) -> None:
         """Refuse work that needs this much on top of what is in use. Without CUDA, both come from the host."""
+        needed, limit = self._tightest(host_bytes, device_bytes)
+        if needed > limit:
+            release_idle_memory()
+            needed, limit = self._tightest(host_bytes, device_bytes)
+        if needed > limit:
+            problem = f"memory is {limit / 1e6:.0f}MB" if self._given else f"only {limit / 1e6:.0f}MB of memory is free"
+            raise TooLittleMemory(problem, needed)
+
+    def _tightest(self, host_bytes: int, device_bytes: int) -> tuple[int, int]:
+        """The bytes needed and the limit, on the host or on the device, whichever has less to spare."""
         if not self._on_cuda:
             host_bytes += device_bytes
         needs = [(_resident_bytes() + host_bytes - self._host_base, self._host_limit - self._host_base)]
         if self._on_cuda:
             needs.append((torch.cuda.memory_allocated(self._device) + device_bytes, self._device_limit))
-        needed, limit = max(needs, key=lambda pair: pair[0] - pair[1])
-        if needed > limit:
-            enough = math.ceil(needed * 1.05 / 50e6) * 50  # the same run's footprint varies a little
-            problem = f"memory is {limit / 1e6:.0f}MB" if self._given else f"only {limit / 1e6:.0f}MB of memory is free"
-            raise GpustyleError(f"{problem}, which is too little for this job: it needs --memory {enough}MB")
+        return max(needs, key=lambda pair: pair[0] - pair[1])
+
+
+def release_idle_memory() -> None:
+    """Give back what earlier work has freed and the allocators still hold, which would otherwise count as in use."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def with_retry(work: Callable[[], Outcome]) -> Outcome:
-    """Do work that cannot be cut smaller. If the device runs out of memory, free all that is idle and try once more."""
-    with suppress(torch.OutOfMemoryError):
-        return work()
-    gc.collect()
-    torch.cuda.empty_cache()
-    with suppress(torch.OutOfMemoryError):  # to raise from a handler would keep the failed work's tensors alive
-        return work()
-    raise GpustyleError("the device is out of memory: free some, or use --device cpu")
+    """Do work that cannot be cut smaller. If memory runs out, free all that is idle and try once more."""
+    for _ in range(2):
+        try:
+            return work()
+        except Exception as error:
+            if not (shortage := memory_shortage(error)):
+                raise
+        release_idle_memory()  # outside the handler, which keeps the failed work's tensors alive
+    raise GpustyleError(shortage)
 
 
 def peak_bytes(device: torch.device) -> int:

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# Called with the name of a job, such as "solving" or "rendering", and how much of that job is done, 0 to 1.
+# Called with the name of an activity, such as "solving" or "rendering", and how much of it is done, 0 to 1.
 Progress = Callable[[str, float], None]
 
 
-def no_progress(job: str, done: float) -> None:
+def no_progress(activity: str, done: float) -> None:
     """The default callback."""
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpustyle.errors import memory_shortage
 from gpustyle.images.encode import quantise
 from gpustyle.memory import with_retry
 from gpustyle.ops.modes import plain_torch
@@ -78,7 +79,9 @@ def render_shrinking(
         longest = max(window.height, window.width)
         try:
             pixels = render(window) if divisible and longest > CELL else with_retry(functools.partial(render, window))
-        except torch.OutOfMemoryError:
+        except Exception as error:
+            if not memory_shortage(error):
+                raise
             side = math.ceil(longest / 2 / CELL) * CELL
             waiting = [piece for large in (*waiting, window) for piece in reversed(large.split(side, side))]
             continue

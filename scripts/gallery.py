@@ -9,8 +9,9 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from gpustyle.experiments.config import Experiment, Run, read_experiment
+from gpustyle.experiments.config import Experiment, read_experiment
 from gpustyle.experiments.folder import Folder
+from gpustyle.experiments.run import Run
 from gpustyle.experiments.runner import run_experiment
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpustyle.cli.cluster_flags import add_cluster_flags
 from gpustyle.cli.startup import load_torch
-from gpustyle.cli.terminal import progress_bar, say
+from gpustyle.cli.terminal import list_lines, progress_bar, say
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import settings_of
 
@@ -38,8 +38,7 @@ def _run(arguments: argparse.Namespace) -> None:
     folder = Folder(arguments.output or Path("out", arguments.config.stem))
     experiment = read_experiment(arguments.config, flags, folder.holds)
     if arguments.dry_run:
-        for run in experiment.runs:
-            print(str(run).encode(errors="replace").decode())
+        list_lines(experiment.runs)
         say(f"{_runs(len(experiment.runs))}, into {folder.root}")
         return
 

@@ -1,6 +1,7 @@
 """The `synthesize` and `replay` commands."""
 
 import argparse
+import itertools
 import os
 import time
 from pathlib import Path
@@ -55,30 +56,31 @@ def write_textures(
     load_torch()
     from gpustyle.devices import describe_device
     from gpustyle.images.destination import check_destination, check_writable
-    from gpustyle.texture.job import Job
+    from gpustyle.texture.synthesis import Request, Synthesis
 
-    job = Job(list(samples), by_seed)
+    synthesis = Synthesis(by_seed[0])
+    requests = [Request(picture, each) for picture in map(synthesis.open_sample, samples) for each in by_seed]
     inputs = [*samples, by_seed[0].sample_mask, by_seed[0].fill, config]
-    destinations, taken = {}, set()
-    for i, j in job.keys:
-        ending = f"_{samples[i].stem}" * (len(samples) > 1) + f"_{by_seed[j].seed}" * (seeds is not None)
-        paths = [check_destination(_with_ending(output, ending), inputs, job.output_size(i))]
+    destinations, taken = [], set()
+    for (name, settings), request in zip(itertools.product(samples, by_seed), requests, strict=True):
+        ending = f"_{name.stem}" * (len(samples) > 1) + f"_{settings.seed}" * (seeds is not None)
+        paths = [check_destination(_with_ending(output, ending), inputs, synthesis.output_size(request.sample))]
         paths += [check_writable(_with_ending(save_map, ending), inputs)] if save_map else []
         for path in paths:
             if (real := os.path.realpath(path).casefold()) in taken:  # some drives ignore case
                 raise GpustyleError(f"cannot write {path}: two of this command's outputs would have that name")
             taken.add(real)
-        destinations[i, j] = paths
+        destinations.append(paths)
 
     with progress_bar() as bar:
-        for key, texture in job.run(bar):
-            picture_path, *map_path = destinations[key]
+        for index, texture in synthesis.grow_all(requests, bar):
+            picture_path, *map_path = destinations[index]
             texture.save(picture_path, bar)
             if map_path:
                 texture.save_map(*map_path)
     what = f"{picture_path}: {texture.width} x {texture.height}" if len(destinations) == 1 else ""
     what = what or f"{len(destinations)} textures in {picture_path.parent}"
-    say(f"{what}, grown on {describe_device(job.device)} in {time.perf_counter() - started:.1f} s")
+    say(f"{what}, grown on {describe_device(synthesis.device)} in {time.perf_counter() - started:.1f} s")
 
 
 def _with_ending(path: Path, ending: str) -> Path:

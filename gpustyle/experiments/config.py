@@ -5,12 +5,15 @@ import glob
 import itertools
 import math
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gpustyle.errors import GpustyleError
+from gpustyle.experiments.run import Input, Run
+from gpustyle.images.paths import user_path
 from gpustyle.settings.definition import Setting, check_names, overlay, settings_of
 from gpustyle.settings.file import (
     EXPERIMENT_KEYS,
@@ -37,30 +40,6 @@ _OPTIONS = (
 
 
 @dataclass(frozen=True)
-class Input:
-    role: str  # photo, painting, sample, or the setting that a mask is for
-    path: Path
-    name: str  # relative to the experiment file, so it holds on another machine
-
-
-@dataclass(frozen=True)
-class Run:
-    position: dict[str, Any]  # what each axis of the experiment shows for this run
-    inputs: tuple[Input, ...]
-    values: dict[str, Any]  # as given
-    varied: dict[str, Any]  # those of them that the sweep or the variant sets
-    settings: Any  # resolved: PainterlySettings or TextureSettings
-    image_format: str
-    learned_score: bool
-
-    def paths(self, *roles: str) -> list[Path]:
-        return [each.path for each in self.inputs if each.role in roles]
-
-    def __str__(self) -> str:
-        return ", ".join(f"{axis}={value}" for axis, value in self.position.items())
-
-
-@dataclass(frozen=True)
 class Experiment:
     name: str
     task: str
@@ -73,7 +52,7 @@ class _Choice:
     """One step along an axis."""
 
     label: Any
-    paths: tuple[Path, ...] = ()
+    inputs: tuple[Input, ...] = ()
     values: Mapping[str, Any] | None = None
 
 
@@ -103,7 +82,7 @@ def read_experiment(
             sizes = " x ".join(f"{len(choices)} {axis}" for axis, choices in axes.items())
             raise GpustyleError(f"{sizes} is {count:,} runs, and the limit is {MOST_RUNS:,}; split the experiment")
         runs = [
-            _run(dict(zip(axes, choices, strict=True)), shared, flags, owner, folder, options)
+            _run(dict(zip(axes, choices, strict=True)), shared, flags, owner, options)
             for choices in itertools.product(*axes.values())
         ]
     labels = {axis: [choice.label for choice in choices] for axis, choices in axes.items()}
@@ -129,11 +108,15 @@ def _task_of(document: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
 
 
 def _input_axis(key: str, entries: Any, folder: Path, is_output: Callable[[Path], bool]) -> list[_Choice]:
+    names: dict[Path, str] = {}
+
     def matches(entry: Any) -> list[Path]:
         if not isinstance(entry, str):
             raise GpustyleError(f"{key} must hold paths or globs in quotes, not {entry!r}")
         with errors_in(key):
-            return _matches(entry, folder, is_output)
+            paths = _matches(entry, folder, is_output)
+        names.update({path: _name(path, entry, folder) for path in paths})
+        return paths
 
     entries = [entries] if isinstance(entries, str) else entries
     if not entries or not isinstance(entries, list):
@@ -145,8 +128,8 @@ def _input_axis(key: str, entries: Any, folder: Path, is_output: Callable[[Path]
         else:
             groups += [(path,) for path in matches(entry)]
     groups = list(dict.fromkeys(groups))
-    labels = _short_names({path for group in groups for path in group}, folder)
-    return [_Choice(" + ".join(labels[path] for path in group), paths=group) for group in groups]
+    labels, inputs = _labels(names), {path: Input(key.removesuffix("s"), path, name) for path, name in names.items()}
+    return [_Choice(" + ".join(labels[path] for path in group), tuple(inputs[p] for p in group)) for group in groups]
 
 
 def _matches(pattern: str, folder: Path, is_output: Callable[[Path], bool]) -> list[Path]:
@@ -165,15 +148,20 @@ def _matches(pattern: str, folder: Path, is_output: Callable[[Path], bool]) -> l
     raise GpustyleError(f"{pattern!r} matches no file (paths start from {folder})")
 
 
-def _short_names(paths: set[Path], folder: Path) -> dict[Path, str]:
-    """Each file's name, with its folder where two share one."""
-    names = [path.name for path in paths]
-    unique = len(set(names)) == len(names)
-    return {path: path.name if unique else _relative(path, folder) for path in paths}
+def _name(path: Path, entry: str, folder: Path) -> str:
+    """What to call a file that `entry` found. Results get shared, so an absolute entry's folders stay out."""
+    return path.name if user_path(entry.replace("\\", "/")).anchor else Path(os.path.relpath(path, folder)).as_posix()
 
 
-def _relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder) if path.anchor == folder.anchor else path).as_posix()
+def _labels(names: Mapping[Path, str]) -> dict[Path, str]:
+    """Each file's name, with its folder where two share one. If they are still alike, they are numbered."""
+    if len({path.name for path in names}) == len(names):
+        return {path: path.name for path in names}
+    labels, seen = {}, Counter[str]()
+    for path, name in names.items():
+        seen[name] += 1
+        labels[path] = name if seen[name] == 1 else f"{name} #{seen[name]}"
+    return labels
 
 
 def _variant_axis(variants: Any, owner: type, folder: Path) -> list[_Choice]:
@@ -191,10 +179,10 @@ def _variant_axis(variants: Any, owner: type, folder: Path) -> list[_Choice]:
 def _sweep_axis(name: str, entries: Any, owner: type, folder: Path) -> list[_Choice]:
     if not entries or not isinstance(entries, list):
         raise GpustyleError(f"{name} must be a list of the values to try, not {entries!r}")
-    values = dict.fromkeys(check_table({name: entry}, owner, folder)[name] for entry in entries)
+    values = {check_table({name: entry}, owner, folder)[name]: entry for entry in entries}
     labels: Mapping[Any, Any] = {value: int(value) for value in values if isinstance(value, float) and not value % 1}
     if settings_of(owner)[name].is_image:
-        labels = _short_names(set(values), folder)
+        labels = _labels({path: _name(path, entry, folder) for path, entry in values.items()})
     return [_Choice(labels.get(value, value), values={name: value}) for value in values]
 
 
@@ -211,7 +199,6 @@ def _run(
     shared: Mapping[str, Any],
     flags: Mapping[str, Any],
     owner: Any,
-    folder: Path,
     options: Mapping[str, Any],
 ) -> Run:
     varied = {name: value for choice in choices.values() for name, value in (choice.values or {}).items()}
@@ -220,10 +207,10 @@ def _run(
     for name, path in masks:
         if not path.is_file():
             raise GpustyleError(f"{name}: there is no file {path}")
-    files = [*((axis, path) for axis, choice in choices.items() for path in choice.paths), *masks]
+    pictures = [each for choice in choices.values() for each in choice.inputs]
     return Run(
         position={axis: choice.label for axis, choice in choices.items()},
-        inputs=tuple(Input(role, path, _relative(path, folder)) for role, path in files),
+        inputs=(*pictures, *(Input(role, path, path.name) for role, path in masks)),
         values=values,
         varied=varied,
         settings=owner.resolve(**values),

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.errors import GpustyleError
+from gpustyle.errors import GpustyleError, missing_extra
 
 WEIGHTS = "timm/resnet18.a1_in1k"  # its parameters are named as torchvision's are
 
@@ -18,7 +18,7 @@ def load_network(device: torch.device) -> torch.nn.Module:
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
     except ImportError:
-        raise GpustyleError("learned_score needs an extra: pip install 'gpustyle[learned]'") from None
+        raise missing_extra("learned_score", "learned") from None
     from torchvision.models import resnet18
 
     try:

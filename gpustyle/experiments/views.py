@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.experiments.scores import VIEW
 from gpustyle.images.picture import Picture, Size
+from gpustyle.ops.sampling import resize
 from gpustyle.ops.window import Window
 
 
@@ -26,8 +26,8 @@ class Views(NamedTuple):
     @classmethod
     def of_image(cls, image: Tensor) -> "Views":  # [1 to 4, H, W]
         """Several times faster, for an image that is at hand."""
-        image, size = _on_white(image), (image.shape[1], image.shape[2])
-        whole = F.interpolate(image[None], fit(size, VIEW), mode="bicubic", antialias=True)[0].clamp_(0, 1)
+        image, size = on_white(image), (image.shape[1], image.shape[2])
+        whole = resize(image, fit(size, VIEW), "bicubic").clamp(0, 1)
         return cls(whole, _middle(size).crop(image))
 
 
@@ -39,13 +39,13 @@ def fit(size: Size, longest: int) -> Size:
 
 def whole_view(picture: Picture, device: torch.device, size: Size | None = None) -> Tensor:  # -> [3, h, w]
     size = size or fit((picture.height, picture.width), VIEW)
-    return _on_white(picture.read(device, size))
+    return on_white(picture.read(device, size))
 
 
 def centre_view(picture: Picture, device: torch.device, size: Size | None = None) -> Tensor:  # -> [3, h, w]
     """The middle of the picture at `size`, pixel for pixel."""
     size = size or (picture.height, picture.width)
-    return _on_white(picture.read(device, size, _middle(size)))
+    return on_white(picture.read(device, size, _middle(size)))
 
 
 def _middle(size: Size) -> Window:
@@ -53,5 +53,5 @@ def _middle(size: Size) -> Window:
     return Window((size[0] - rows) // 2, (size[1] - columns) // 2, rows, columns)
 
 
-def _on_white(image: Tensor) -> Tensor:  # [1 to 4, h, w] -> [3, h, w]
+def on_white(image: Tensor) -> Tensor:  # [1 to 4, h, w] -> [3, h, w]
     return (image if len(image) % 2 else 1 + (image[:-1] - 1) * image[-1]).expand(3, -1, -1)

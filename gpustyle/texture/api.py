@@ -18,9 +18,9 @@ from gpustyle.memory import Budget
 from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.settings.definition import check_names, check_values
 from gpustyle.settings.texture import ReplaySettings, settings_for_seeds
-from gpustyle.texture.atlas import ROW
 from gpustyle.texture.copying import Copying, Texture, check_aligned
-from gpustyle.texture.job import Job
+from gpustyle.texture.positions import ROW
+from gpustyle.texture.synthesis import Request, Synthesis
 
 
 @overload
@@ -47,11 +47,12 @@ def synthesize(
     Given a list of samples, or `seeds`, it returns a list: every seed of the first sample, then of the next. They are
     grown in batches, and each equals the texture that a call of its own gives.
     """
-    job = Job(list(sample) if isinstance(sample, list | tuple) else [sample], settings_for_seeds(settings, seeds))
-    textures = dict(job.run(progress))
-    return (
-        [textures[key] for key in job.keys] if isinstance(sample, list | tuple) or seeds is not None else textures[0, 0]
-    )
+    by_seed, is_list = settings_for_seeds(settings, seeds), isinstance(sample, list | tuple)
+    sources: Any = sample if is_list else [sample]
+    synthesis = Synthesis(by_seed[0])
+    requests = [Request(picture, each) for picture in map(synthesis.open_sample, sources) for each in by_seed]
+    textures = dict(synthesis.grow_all(requests, progress))
+    return [textures[index] for index in range(len(requests))] if is_list or seeds is not None else textures[0]
 
 
 def replay(source_map: str | os.PathLike[str] | Texture, image: ImageLike, **settings: Any) -> Texture:

@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
-from gpustyle.texture.atlas import ROW, Atlas, position
+from gpustyle.texture.batch import Batch
 from gpustyle.texture.gaussian import OUTSIDE, unpack, unpack_planes
-from gpustyle.texture.lattice import Lattice, neighbourhood, slides
+from gpustyle.texture.grid import Grid, neighbourhood, slides
+from gpustyle.texture.positions import ROW, Raster, position
 from gpustyle.texture.regions import blocks_within, spread_over
-from gpustyle.texture.sample import Batch
 
 LOWEST_LEVEL = 2  # a block is compared at 4 x 4 points, and a ring around them
 BLOCKS = 1024  # searched
@@ -26,15 +26,15 @@ _PRIME = 2654435761
 
 
 def bridge(
-    lattice: Lattice,
+    grid: Grid,
     batch: Batch,
-    pyramid: list[Atlas],
+    pyramid: list[Raster],
     searched: Tensor,  # bool [H, W]: the part of the sample that blocks come from
     wanted: Tensor,  # bool [B]: the textures to bridge
 ) -> Tensor:  # [B]: how many blocks were replaced
-    level, device, textures = lattice.level, lattice.device, batch.textures
+    level, device, textures = grid.level, grid.device, batch.textures
     fits = blocks_within(searched, 1 << level, 1 << level)
-    bank, allowed = spread_over(fits, BLOCKS, batch.streams(3)), Atlas(fits[None], 0, False)
+    bank, allowed = spread_over(fits, BLOCKS, batch.streams(3)), Raster(fits[None], 0, False)
     colours = pyramid[max(level - 3, 0)]
     line = torch.arange(-1, 5, device=device) << (level - 2)
     points, moves = position(line[:, None], line).flatten(), slides(device) << colours.level
@@ -47,11 +47,11 @@ def bridge(
 
     details, tones = describe(bank)
     variance = details.square().sum(2).long().sum(1, keepdim=True) / (BLOCKS * len(points))
-    correction = (TONE * _correction(lattice, batch, pyramid[level], bank)).round_().flatten(2).mT  # [B, h * w, 3]
+    correction = (TONE * _correction(grid, batch, pyramid[level], bank)).round_().flatten(2).mT  # [B, h * w, 3]
     need = correction.square().sum(2)
     need *= (need > TONE**2 * (NEGLIGIBLE * variance).clamp_min(1)) & wanted[:, None]
     sites = need.argsort(dim=1, descending=True, stable=True)[:, : int((need > 0).sum(1).max())]
-    sources = lattice.sources.flatten(1).clone()
+    sources = grid.sources.flatten(1).clone()
     for part in chunks(sites.shape[1], len(bank) * BLOCKS, device):
         site = sites[:, part]
         own = sources.gather(1, site)
@@ -65,8 +65,8 @@ def bridge(
         error, move = errors.masked_fill_(~allowed.at(textures, trials), torch.inf).min(2, keepdim=True)
         better = RELUCTANCE * error[..., 0] < need.gather(1, site)
         sources.scatter_(1, site, torch.where(better, trials.gather(2, move)[..., 0], own))
-    replaced = (sources != lattice.sources.flatten(1)).sum(1)
-    lattice.sources.copy_(sources.view_as(lattice.sources))
+    replaced = (sources != grid.sources.flatten(1)).sum(1)
+    grid.sources.copy_(sources.view_as(grid.sources))
     return replaced
 
 
@@ -75,25 +75,25 @@ def _apart(queries: Tensor, entries: Tensor) -> Tensor:  # [B, S, F], [B, M, F] 
     return torch.baddbmm(entries.square().sum(2)[:, None], queries, entries.mT, alpha=-2)
 
 
-def _correction(lattice: Lattice, batch: Batch, tones: Atlas, bank: Tensor) -> Tensor:  # [B, M] -> [B, 3, h, w]
+def _correction(grid: Grid, batch: Batch, tones: Raster, bank: Tensor) -> Tensor:  # [B, M] -> [B, 3, h, w]
     """What to add to each site's tone so that no seam is a step."""
-    canvas, centre = lattice.canvas, (ROW + 1) << (lattice.level - 1)
+    domain, centre = grid.domain, (ROW + 1) << (grid.level - 1)
 
     def tone_at(positions: Tensor) -> tuple[Tensor, Tensor]:  # [B, h, w] -> [B, 3, h, w], bool [B, 1, h, w]
         packed = tones.at(batch.textures, positions + centre)
         return unpack(packed).movedim(-1, 1)[:, :3], (packed != OUTSIDE)[:, None]
 
     def padded(field: Tensor) -> Tensor:
-        return F.pad(field, (1, 1, 1, 1), mode="circular" if canvas.cyclic else "replicate")
+        return F.pad(field, (1, 1, 1, 1), mode="circular" if domain.cyclic else "replicate")
 
-    lattice.close_torus()
-    own, own_known = tone_at(lattice.sources)
-    steps = torch.zeros(own.shape, device=lattice.device)
+    grid.close_torus()
+    own, own_known = tone_at(grid.sources)
+    steps = torch.zeros(own.shape, device=grid.device)
     for dy, dx in neighbourhood(1, square=False):
-        move, theirs = (dy * ROW + dx) << lattice.level, lattice.shifted(dy, dx)
+        move, theirs = (dy * ROW + dx) << grid.level, grid.shifted(dy, dx)
         # Both patches are compared on the same spot, on each side of the seam where the sample reaches that far.
         (there, there_known), (ours, ours_known), (here, here_known) = map(
-            tone_at, (theirs, lattice.sources + move, theirs - move)
+            tone_at, (theirs, grid.sources + move, theirs - move)
         )
         step = torch.where(ours_known, there - ours, torch.where(here_known, here, there) - own)
         step += torch.where(here_known, here - own, step)
@@ -105,13 +105,13 @@ def _correction(lattice: Lattice, batch: Batch, tones: Atlas, bank: Tensor) -> T
         correction += steps + around[..., 1:-1, :-2] + around[..., 1:-1, 2:]
         correction += around[..., :-2, 1:-1] + around[..., 2:, 1:-1]
         correction /= 5
-        if lattice.free is not None:
-            correction *= lattice.free
-    if canvas.hole is not None or canvas.height * canvas.width < batch.usable.numel():
+        if grid.free is not None:
+            correction *= grid.free
+    if domain.hole is not None or domain.height * domain.width < batch.usable.numel():
         return correction
     # Slopes cost the output its darkest and lightest tones, so stretch it back to the sample's range.
     light = F.avg_pool2d(padded(own + correction), 3, stride=1).flatten(2).contiguous()
-    sampled, known = tone_at(bank[..., None] + (slides(lattice.device) << lattice.level))
+    sampled, known = tone_at(bank[..., None] + (slides(grid.device) << grid.level))
     sample_light = (sampled * known).sum(3) / known.sum(3).clamp_min(1)
     return correction.add_(OVERSHOOT * _rematch(light, sample_light).view_as(own))
 

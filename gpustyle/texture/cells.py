@@ -1,4 +1,4 @@
-"""The grid of cells that the layout cuts the output into, and the order in which they are settled."""
+"""The cells that the quilt cuts the output into, and the order in which they are settled."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ OVERLAP = 3  # rows of points compared on either side of a border
 Wave = tuple[Tensor, Tensor]  # the rows [S] and columns [S] of cells, no two of which touch
 
 
-class Axis(NamedTuple):
+class Partition(NamedTuple):
     """The cells along one axis, and the points compared in each. All are on the host."""
 
     edges: Tensor  # [n + 1], in pixels
@@ -22,7 +22,7 @@ class Axis(NamedTuple):
     points: Tensor  # [p], in pixels from a cell's start
 
     @classmethod
-    def cut(cls, pixels: int, side: int, level: int, cyclic: bool) -> "Axis":
+    def cut(cls, pixels: int, side: int, level: int, cyclic: bool) -> "Partition":
         sites = -(-pixels >> level)
         cells = min(max(-(-pixels // side), 1 + cyclic), sites)  # on a torus, a lone cell would border only itself
         edges = (torch.arange(cells + 1) * sites // cells << level).clamp_max(pixels)

@@ -18,7 +18,7 @@ from gpustyle.ops.window import Window
 from gpustyle.progress import Stopwatch
 from gpustyle.result import Result
 from gpustyle.settings.common import CommonSettings
-from gpustyle.texture.atlas import ROW
+from gpustyle.texture.positions import ROW
 
 
 @dataclass

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
-from gpustyle.texture.atlas import Atlas
+from gpustyle.texture.positions import Raster
 
 FOREIGN = 48  # the fourth byte beyond the sample: about a standard deviation, so that no match is found there
 OUTSIDE = FOREIGN << 24  # and there, the colour is the mean
@@ -30,12 +30,12 @@ def squared_lengths(colours: Tensor) -> Tensor:  # [..., 4] -> [...], overwritin
     return (red + green).add_(blue)
 
 
-def gaussian_pyramid(pixels: Tensor, usable: Tensor, levels: int, reach: int) -> list[Atlas]:  # [B, 3, H, W], [H, W]
+def gaussian_pyramid(pixels: Tensor, usable: Tensor, levels: int, reach: int) -> list[Raster]:  # [B, 3, H, W], [H, W]
     """Finest first. Unusable pixels leave no trace in it."""
     pyramid = [_standardise(pixels, usable)]
     for _ in range(levels - 1):
         pyramid.append(_halve(pyramid[-1]))
-    return [Atlas(colours, level, OUTSIDE, reach) for level, colours in enumerate(pyramid)]
+    return [Raster(colours, level, OUTSIDE, reach) for level, colours in enumerate(pyramid)]
 
 
 def _pack(colours: Tensor, usable: Tensor) -> Tensor:  # [B, 3, h, w] signed, bool [..., h, w] -> int32 [B, h, w]

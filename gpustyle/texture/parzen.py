@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
-from gpustyle.texture.atlas import Atlas, take
+from gpustyle.texture.positions import Raster, take
 from gpustyle.texture.regions import spread_over
 
 LOG_UNIT = 1024  # scores count this many to a nat
@@ -31,7 +31,7 @@ _ONES = 1 + 2**10 + 2**20
 _GUARDS = 512 * _ONES + NO_COLOUR
 
 
-def quantise(pixels: Tensor, levels: int) -> Tensor:  # [B, 3, H, W] -> colours, int32 [B, H, W]
+def pack_colours(pixels: Tensor, levels: int) -> Tensor:  # [B, 3, H, W] -> colours, int32 [B, H, W]
     red, green, blue = ((channel * levels).clamp_(0, levels - 1).int() for channel in pixels.unbind(1))
     return blue.add_(green, alpha=2**10).add_(red, alpha=2**20)
 
@@ -69,6 +69,11 @@ def half_widths(colours: Tensor, usable: Tensor, ks: list[int]) -> list[Tensor]:
     return [(sums[:, : k + 1].sum(1) // max(k * probes.shape[1], 1)).int() for k in ks]
 
 
+def model_elements(box_members: int) -> int:
+    """The most that making a model works through in one step, for each pixel of the sample."""
+    return max(_WINDOW_PROBES, 4 * _PROBES_PER_MEMBER * box_members)
+
+
 class AutoModel:
     def __init__(
         self,
@@ -82,7 +87,7 @@ class AutoModel:
     ) -> None:
         count, device = len(colours), colours.device
         self.offsets, self.half_width = offsets, half_width
-        self.colours = Atlas(torch.where(usable, colours, NO_COLOUR), level, NO_COLOUR, reach)
+        self.colours = Raster(torch.where(usable, colours, NO_COLOUR), level, NO_COLOUR, reach)
         self.pixels = min(int(usable.sum()), MOST_PIXELS)
         logs = np.log(np.arange(1, self.pixels + box_members + 2)) * LOG_UNIT
         self.log = torch.tensor(np.append(_NEVER, logs.round()), dtype=torch.int32, device=device)
@@ -100,7 +105,7 @@ class AutoModel:
         keys = colours + (textures.long() << 32)[:, None, None]
         keys = keys.cpu() if device.type == "mps" else keys  # there, `unique` sees only the low 32 bits
         distinct, box = (found.to(device) for found in keys.unique(return_inverse=True))
-        self.boxes = Atlas(torch.where(usable, box.int(), -1) + 1, level, 0, reach)  # box 0 is for no colour
+        self.boxes = Raster(torch.where(usable, box.int(), -1) + 1, level, 0, reach)  # box 0 is for no colour
         counted = take(self.colours.padded.view(-1), index).view(count, -1)
         sizes, members = _fill_boxes((distinct >> 32).int(), distinct.int(), counted, half_width, box_members)
         self.sizes = torch.cat([sizes.new_zeros(1), sizes.clamp_min(1)])  # n(a), [U + 1]

@@ -1,18 +1,18 @@
-"""The pyramid method: lay out patches by K-nearest search, then hide their seams from coarse to fine."""
+"""The pyramid method: quilt patches by K-nearest search, then hide their seams from coarse to fine."""
 
 import torch
 from torch import Tensor
 
 from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
-from gpustyle.texture.atlas import Atlas
+from gpustyle.texture.batch import Batch
 from gpustyle.texture.bridging import LOWEST_LEVEL, bridge
 from gpustyle.texture.gaussian import gaussian_pyramid
-from gpustyle.texture.lattice import Canvas, Lattice
-from gpustyle.texture.layout import Layout
+from gpustyle.texture.grid import Domain, Grid
+from gpustyle.texture.positions import Raster
+from gpustyle.texture.quilt import Quilt
 from gpustyle.texture.regions import any_in_block, blocks_within, covered_by, dilate, thickness
-from gpustyle.texture.sample import Batch
-from gpustyle.texture.seams import RADIUS, feather_seams, move_seams
+from gpustyle.texture.seams import DISC, RADIUS, feather_seams, move_seams
 
 SMALLEST_PATCH = 12  # pixels, if the sample has room
 LARGEST_PATCH = 4096  # keeps every offset well inside the bits of a position
@@ -24,49 +24,54 @@ RIM = 0.9  # and, for a fill, until they can reach this share of the hole's rim
 SWEEPS = 2  # of each level but the finest, which has the most sites and needs only one
 
 
-def bytes_needed(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
-    """For one texture, apart from the scratch of a sweep. The constant is for the bank of patches."""
+def bytes_held(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
+    """For one texture, apart from its steps' scratch. The constant is for the bank of patches."""
     bridging = 280 * min(output_pixels >> 2 * LOWEST_LEVEL, MOST_BRIDGED_SITES)
-    return 36 * sample_pixels + max(6 * output_pixels, bridging) + 2**24 * (3 if settings.fill is None else 8)
+    return 36 * sample_pixels + max(6 * output_pixels, bridging) + 2**24 * (5 if settings.fill is None else 8)
 
 
-def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
-    searched, cell = _patches(batch.usable, canvas.hole, settings.patch_size)
+def largest_step(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
+    """The most elements that one step works through for one texture: for the pyramid, the seams or the quilt."""
+    return max(3 * sample_pixels, 4 * (1 + len(DISC)) * output_pixels, 16 * settings.nearest * output_pixels)
+
+
+def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
+    searched, cell = _patches(batch.usable, domain.hole, settings.patch_size)
     top = _top_level(min(cell))
     pyramid = gaussian_pyramid(batch.pixels, batch.usable, top + 1, reach=RADIUS)
 
-    lattice = Lattice(canvas, top, max(RADIUS, settings.feather), len(batch.seeds), batch.usable.device)
-    _pin(lattice)
-    Layout(lattice, batch, pyramid, cell, searched, settings.nearest).solve(progress)
-    _pin(lattice)
-    smooth = _bridge(lattice, batch, pyramid, searched, torch.ones_like(batch.textures, dtype=torch.bool))
+    grid = Grid(domain, top, max(RADIUS, settings.feather), len(batch.seeds), batch.usable.device)
+    _pin(grid)
+    Quilt(grid, batch, pyramid, cell, searched, settings.nearest).solve(progress)
+    _pin(grid)
+    smooth = _bridge(grid, batch, pyramid, searched, torch.ones_like(batch.textures, dtype=torch.bool))
     for level in reversed(range(top)):
-        lattice = lattice.finer(inherit=True)
-        _pin(lattice)
+        grid = grid.finer(inherit=True)
+        _pin(grid)
         if level == top - 1 or level > LOWEST_LEVEL:  # any finer, and there are too many blocks to search for
-            smooth = _bridge(lattice, batch, pyramid, searched, smooth)
+            smooth = _bridge(grid, batch, pyramid, searched, smooth)
         # A site may only hold a source whose whole block is usable, so all that it hands down is usable too.
-        fits = Atlas(blocks_within(batch.usable, 1 << level, 1 << level)[None], 0, False)
+        fits = Raster(blocks_within(batch.usable, 1 << level, 1 << level)[None], 0, False)
         for _ in range(SWEEPS if level else 1):
-            move_seams(lattice, pyramid[level], fits)
+            move_seams(grid, pyramid[level], fits)
         progress("solving", 0.4 + 0.3 / 2**level)
     if settings.feather and top:
-        feather_seams(lattice, pyramid[0], pyramid[top], min(settings.feather, min(cell) // 4))
+        feather_seams(grid, pyramid[0], pyramid[top], min(settings.feather, min(cell) // 4))
     progress("solving", 1.0)
-    return lattice.sources
+    return grid.sources
 
 
-def _bridge(lattice: Lattice, batch: Batch, pyramid: list[Atlas], searched: Tensor, wanted: Tensor) -> Tensor:
+def _bridge(grid: Grid, batch: Batch, pyramid: list[Raster], searched: Tensor, wanted: Tensor) -> Tensor:
     """Bridge the `wanted` textures, bool [B]. Returns those that want it at the next level too."""
-    if lattice.level < LOWEST_LEVEL or lattice.height * lattice.width > MOST_BRIDGED_SITES or not wanted.any():
+    if grid.level < LOWEST_LEVEL or grid.height * grid.width > MOST_BRIDGED_SITES or not wanted.any():
         return wanted
-    free = lattice.height * lattice.width if lattice.free is None else lattice.free.count_nonzero()
-    return bridge(lattice, batch, pyramid, searched, wanted) > SMOOTH * free
+    free = grid.height * grid.width if grid.free is None else grid.free.count_nonzero()
+    return bridge(grid, batch, pyramid, searched, wanted) > SMOOTH * free
 
 
-def _pin(lattice: Lattice) -> None:
-    if lattice.canvas.hole is not None:
-        lattice.pin(any_in_block(lattice.canvas.hole, lattice.level))
+def _pin(grid: Grid) -> None:
+    if grid.domain.hole is not None:
+        grid.pin(any_in_block(grid.domain.hole, grid.level))
 
 
 def _top_level(side: int) -> int:

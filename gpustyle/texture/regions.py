@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.noise import random_bits
-from gpustyle.texture.atlas import position
+from gpustyle.texture.positions import position
 
 
 def blocks_within(mask: Tensor, height: int, width: int) -> Tensor:  # bool [H, W] -> [H, W]

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from gpustyle.texture.atlas import Atlas, position, take
 from gpustyle.texture.gaussian import OUTSIDE, squared_lengths, unpack
-from gpustyle.texture.lattice import Lattice, Sites, neighbourhood, with_centre
+from gpustyle.texture.grid import Grid, Sites, neighbourhood, with_centre
+from gpustyle.texture.positions import Raster, position, take
 
 RADIUS = 2
 DISC = neighbourhood(RADIUS**2 + 1, square=False)
@@ -13,9 +13,9 @@ PLAIN = 7  # a blend that differs from a pixel by less than this hardly moves it
 CONTRAST = 0.3  # an even blend of two sides is flatter than either, and gets this much back
 
 
-def move_seams(lattice: Lattice, colours: Atlas, fits: Atlas) -> None:
+def move_seams(grid: Grid, colours: Raster, fits: Raster) -> None:
     """Each site on a seam joins the other side, if that side's surroundings are more like what is around it."""
-    offsets = with_centre(DISC, lattice.device)
+    offsets = with_centre(DISC, grid.device)
 
     def choose(sites: Sites) -> Tensor:
         proposals = sites.proposals
@@ -30,18 +30,18 @@ def move_seams(lattice: Lattice, colours: Atlas, fits: Atlas) -> None:
         errors /= (foreign.sum(2) + 1).sqrt()
         return torch.where(errors[:, 1] < errors[:, 0], candidates[:, 1], candidates[:, 0])
 
-    lattice.sweep(choose, offsets, period=2, elements_each=4 * len(offsets), seams_within=1)
+    grid.sweep(choose, offsets, period=2, elements_each=4 * len(offsets), seams_within=1)
 
 
-def feather_seams(lattice: Lattice, colours: Atlas, tones: Atlas, reach: int) -> None:
+def feather_seams(grid: Grid, colours: Raster, tones: Raster, reach: int) -> None:
     """Within `reach` of a seam, nudge each pixel's source to the nearby colour that is most like a blend of the sides.
 
     The seam fades, yet every pixel is still a copy, and from nearly the right place for a normal or height map too.
     """
     ring = neighbourhood(1, square=True)
-    offsets = with_centre([(dy * n, dx * n) for n in ((reach + 1) // 2, reach) for dy, dx in ring], lattice.device)
-    nudges = with_centre(DISC, lattice.device)
-    moves, ranks = position(*nudges.T), torch.arange(len(nudges), dtype=torch.int32, device=lattice.device)
+    offsets = with_centre([(dy * n, dx * n) for n in ((reach + 1) // 2, reach) for dy, dx in ring], grid.device)
+    nudges = with_centre(DISC, grid.device)
+    moves, ranks = position(*nudges.T), torch.arange(len(nudges), dtype=torch.int32, device=grid.device)
 
     def choose(sites: Sites) -> Tensor:
         proposals, texture = sites.proposals, sites.texture
@@ -61,4 +61,4 @@ def feather_seams(lattice: Lattice, colours: Atlas, tones: Atlas, reach: int) ->
         best = ranks.add(errors.masked_fill_(options == OUTSIDE, 2**24), alpha=32).amin(1) & 31
         return source + take(moves, best)
 
-    lattice.sweep(choose, offsets, period=1, elements_each=4 * len(offsets), seams_within=reach)
+    grid.sweep(choose, offsets, period=1, elements_each=4 * len(offsets), seams_within=reach)

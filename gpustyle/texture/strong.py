@@ -8,54 +8,71 @@ from torch import Tensor
 from gpustyle.ops.noise import random_bits
 from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
-from gpustyle.texture.atlas import Atlas, take
-from gpustyle.texture.lattice import Canvas, Lattice, Sites, neighbourhood, with_centre
-from gpustyle.texture.parzen import MOST_PIXELS, NO_COLOUR, AutoModel, distance, half_widths, neighbour_count, quantise
-from gpustyle.texture.sample import Batch
+from gpustyle.texture.batch import Batch
+from gpustyle.texture.grid import Domain, Grid, Sites, neighbourhood, with_centre
+from gpustyle.texture.parzen import (
+    MOST_PIXELS,
+    NO_COLOUR,
+    AutoModel,
+    distance,
+    half_widths,
+    model_elements,
+    neighbour_count,
+    pack_colours,
+)
+from gpustyle.texture.positions import Raster, take
 
 SMALLEST_SIDE = 4
 PROPOSERS = 8  # the nearest neighbours propose; all of them vote
 FRESH_TRIES = 8
 
 
-def bytes_needed(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
-    """For one texture, apart from the scratch of a sweep."""
+def bytes_held(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
+    """For one texture, apart from its steps' scratch."""
     windows = 4 * len(neighbourhood(settings.order, settings.square)) * min(sample_pixels, MOST_PIXELS)
     boxes = 12 * settings.box_members * min(sample_pixels, 2**21)
     return 64 * sample_pixels + windows + boxes + (10 if settings.cyclic else 6) * output_pixels
 
 
-def grow(batch: Batch, canvas: Canvas, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
-    device, colours = batch.usable.device, quantise(batch.pixels, settings.grey_levels)
+def largest_step(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
+    """The most elements that one step works through for one texture: for the model, or for a sweep."""
+    return max(model_elements(settings.box_members) * sample_pixels, _site_elements(settings) * output_pixels)
+
+
+def _site_elements(settings: TextureSettings) -> int:
+    return settings.candidates * settings.box_members * len(neighbourhood(settings.order, settings.square)) // 2 + 64
+
+
+def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
+    device, colours = batch.usable.device, pack_colours(batch.pixels, settings.grey_levels)
     sizes = level_sizes(batch.usable, settings.tree_max)
     widths = half_widths(colours, batch.usable, [neighbour_count(size, settings.window) for size in sizes])
     neighbours = neighbourhood(settings.order, settings.square)
     offsets, radius = with_centre(neighbours, device), max(neighbours)[0]
-    elements = settings.candidates * settings.box_members * len(neighbours) // 2 + 64
-    top, allowed = len(sizes) - 1, Atlas(batch.usable[None], 0, False)
-    lattice = Lattice(canvas, top, radius, len(batch.seeds), device)
+    top, allowed = len(sizes) - 1, Raster(batch.usable[None], 0, False)
+    grid = Grid(domain, top, radius, len(batch.seeds), device)
     for level in range(top, -1, -1):
         step = 1 << level
         if level < top:
-            lattice = lattice.finer(inherit=False)
-        free = torch.ones(canvas.shape(level), dtype=torch.bool, device=device)
-        if canvas.hole is not None:
-            free &= canvas.hole[::step, ::step]
-            lattice.pin(free)
+            grid = grid.finer(inherit=False)
+        free = torch.ones(domain.shape(level), dtype=torch.bool, device=device)
+        if domain.hole is not None:
+            free &= domain.hole[::step, ::step]
+            grid.pin(free)
         if level < top:
             free[::2, ::2] = False  # what a coarser level chose stays
-        lattice.free = free
+        grid.free = free
         sample, usable = colours[:, ::step, ::step], batch.usable[::step, ::step]
         model = AutoModel(sample, usable, level, offsets[1:], radius, widths[level], settings.box_members)
         for sweep in range(settings.iterations):
             seeds = batch.streams(level, sweep)
             choose = functools.partial(_choose, model, allowed, settings.candidates, seeds, level == top)
-            lattice.sweep(choose, offsets, radius + 1, elements, seams_within=radius if sweep else None)
+            grid.sweep(choose, offsets, radius + 1, _site_elements(settings), seams_within=radius if sweep else None)
             progress("solving", (1 + 3 * (sweep + 1) / settings.iterations) / 4 ** (level + 1))
-    if canvas.cyclic and canvas.hole is None:
+    if domain.cyclic and domain.hole is None:
         # Cuts gather on the lines of the coarsest grid. A torus has no origin, so keep the border off those lines.
-        return lattice.sources.roll(((1 << top) // 3,) * 2, (1, 2))
-    return lattice.sources
+        return grid.sources.roll(((1 << top) // 3,) * 2, (1, 2))
+    return grid.sources
 
 
 def level_sizes(usable: Tensor, most: int) -> list[int]:  # bool [H, W]
@@ -71,7 +88,7 @@ def level_sizes(usable: Tensor, most: int) -> list[int]:  # bool [H, W]
 
 def _choose(
     model: AutoModel,
-    usable: Atlas,  # at full resolution: across the join of a torus, a proposal may fall between a level's pixels
+    usable: Raster,  # at full resolution: across the join of a torus, a proposal may fall between a level's pixels
     keep: int,
     seeds: Tensor,  # [B]
     first: bool,  # whether this is the coarsest level

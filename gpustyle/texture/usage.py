@@ -1,4 +1,4 @@
-"""Keeping the layout's use of the sample even, by error diffusion.
+"""Keeping the quilt's use of the sample even, by error diffusion.
 
 A patch is a histogram of colours and of regions of the sample. What a cell takes beyond the fair share of each bin is
 a debt, which it passes to the cells to its right and below. So colours cannot drift, and no part recurs close by.
@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from gpustyle.ops.noise import random_bits
-from gpustyle.texture.atlas import Atlas
+from gpustyle.texture.batch import Batch
 from gpustyle.texture.gaussian import unpack
+from gpustyle.texture.positions import Raster
 from gpustyle.texture.regions import spread_over
-from gpustyle.texture.sample import Batch
 
 WEIGHT = 1.25  # against the logarithm of a patch's mismatch
 UNIT = 256  # a whole patch; debts are whole numbers, so that sums of them are exact
@@ -25,7 +25,7 @@ class Usage:
     def __init__(
         self,
         batch: Batch,
-        colours: Atlas,
+        colours: Raster,
         bank: Tensor,  # positions [B, M]
         points: Tensor,  # offsets [P] that cover a patch
         cells: tuple[int, int],  # rows and columns
@@ -44,9 +44,9 @@ class Usage:
     def excess(self, rows: Tensor, columns: Tensor) -> Tensor:  # [S], [S] -> [B, S, M]
         """How much each patch would add to the squared debt of these cells."""
         # Each cell also leans towards a random patch, or like patches would line up along the diagonals.
-        whim = random_bits(self.seeds[:, None], rows * self.columns + columns) % self.overuse.shape[1]
+        dither = random_bits(self.seeds[:, None], rows * self.columns + columns) % self.overuse.shape[1]
         repayable = (rows < self.rows - 1) & (columns < self.columns - 1)
-        debt = self._debt(rows, columns) - self._overuse_of(whim[..., None]) * repayable[:, None]
+        debt = self._debt(rows, columns) - self._overuse_of(dither[..., None]) * repayable[:, None]
         growth = torch.baddbmm(self.squares, 2 * debt, self.overuse.mT)
         return growth.mul_(WEIGHT / UNIT**2)
 
@@ -63,7 +63,7 @@ class Usage:
         return self.debts[:, rows] + self.debts[:, self.rows + columns]
 
 
-def _histograms(colours: Atlas, textures: Tensor, positions: Tensor) -> Tensor:  # [B], [B, M, P] -> [B, M, bins]
+def _histograms(colours: Raster, textures: Tensor, positions: Tensor) -> Tensor:  # [B], [B, M, P] -> [B, M, bins]
     red, green, blue, _ = unpack(colours.at(textures, positions)).unbind(-1)
     shades = torch.stack([(red + green + blue) / 48, (red - green) / 8, (blue - green) / 8])
     lightness, redness, blueness = shades.add_(BINS / 2).clamp_(0, BINS - 1).int()

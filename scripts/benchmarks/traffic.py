@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves
 from gpustyle.images.picture import BLOCK_SIDE
 from gpustyle.ops.chunks import BATCH_ELEMENTS
 from gpustyle.rendering import WINDOW_PIXELS
-from gpustyle.texture.job import BATCH_BYTES
+from gpustyle.texture.synthesis import BATCH_BYTES
 
 WAITS = {"nonzero", "_local_scalar_dense", "equal", "unique_consecutive", "_unique2", "bincount", "masked_select"}
 FREE = {"empty", "new_empty", "empty_like", "_unsafe_view", "scalar_tensor"}

@@ -26,3 +26,20 @@ def config(tmp_path):
         return tmp_path / name
 
     return config
+
+
+@pytest.fixture
+def scheduler():
+    """A client of a cluster as a user would start it, with one worker."""
+    distributed = pytest.importorskip("distributed")
+    where = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    cluster = distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        memory_limit=0,
+        scheduler_kwargs={"dashboard": False},
+        worker_dashboard_address="127.0.0.1:0",
+        **where,
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client

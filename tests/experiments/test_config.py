@@ -4,7 +4,7 @@ import pytest
 
 from gpustyle import GpustyleError
 from gpustyle.experiments.config import read_experiment
-from gpustyle.experiments.jobs import jobs_for
+from gpustyle.experiments.run import with_hashes
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 HEAD = 'task = "stylize"\nphotos = ["photos/*.jpg"]\npaintings = ["art.png"]\n'
@@ -55,14 +55,14 @@ def test_a_sweep_over_methods_takes_the_table_of_each(config):
 def test_namesakes_get_distinct_labels_and_images(config):
     experiment = read_experiment(config(HEAD.replace("photos/*", "*/a") + "[sweep]\nstroke_size = [0.5]"))
     assert experiment.axes["photo"] == ["more/a.jpg", "photos/a.jpg"]
-    first, second = (job.image_name for job in jobs_for(experiment.runs))
+    first, second = (run.image_name for run in with_hashes(experiment.runs))
     assert first != second
     assert first.startswith("a_art_stroke_size-0.5_")
 
 
 def test_the_key_follows_what_decides_the_picture(config, draw):
     def key(extra=""):
-        return jobs_for(read_experiment(config(HEAD + extra)).runs)[0].key
+        return with_hashes(read_experiment(config(HEAD + extra)).runs)[0].key
 
     plain, masked = key(), key("[settings]\nmask = 'more/a.jpg'")
     assert key('[settings]\nseed = 0\ndevice = "cpu"\nmemory = "3GB"') == key("[sweep]\nseed = [0]") == plain
@@ -119,4 +119,4 @@ def test_a_huge_sweep_is_refused_before_it_is_expanded(config):
     ("name", "runs"), [("figure2", 3), ("figures7_8", 4), ("ablation", 15), ("paget_table", 24), ("strokes", 12)]
 )
 def test_the_shipped_configs_have_distinct_runs(name, runs):
-    assert len({job.key for job in jobs_for(read_experiment(CONFIGS / f"{name}.toml").runs)}) == runs
+    assert len({run.key for run in with_hashes(read_experiment(CONFIGS / f"{name}.toml").runs)}) == runs

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 import torch
@@ -19,14 +21,15 @@ from PIL import Image
 
 import gpustyle
 from gpustyle.cli.main import main
-from gpustyle.cluster import open_cluster
-from gpustyle.experiments import worker
+from gpustyle.experiments import pipeline
 from gpustyle.experiments.config import read_experiment
+from gpustyle.experiments.failure import describe_failure
 from gpustyle.experiments.folder import Folder
-from gpustyle.experiments.jobs import jobs_for
 from gpustyle.experiments.learned import load_network
+from gpustyle.experiments.run import with_hashes
 from gpustyle.experiments.runner import _run_on, run_experiment
 from gpustyle.painterly import painter
+from gpustyle.texture.synthesis import Synthesis
 
 QUICK = {"preset": "paper", "levels": 2, "block_size": 14, "patches": 200, "candidates": 3, "iterations": 2}
 PAINT = 'task = "stylize"\nphotos = ["photos/*"]\npaintings = ["art.png"]\n[settings]\n' + "".join(
@@ -110,15 +113,17 @@ def test_textures_equal_direct_calls(config, out, tmp_path):
 def test_samples_with_the_same_settings_grow_as_a_batch_and_a_bad_one_fails_alone(config, out, draw, monkeypatch):
     broken, last = draw("photos/c.png"), draw("photos/d.png", 3)
     broken.write_bytes(broken.read_bytes()[:200])
-    batches, synthesize = [], gpustyle.synthesize
-    monkeypatch.setattr(gpustyle, "synthesize", lambda s, **values: batches.append(len(s)) or synthesize(s, **values))
+    batches, grow = [], Synthesis.grow
+    monkeypatch.setattr(
+        Synthesis, "grow", lambda self, batch, *rest: batches.append(len(batch)) or grow(self, batch, *rest)
+    )
     with pytest.raises(SystemExit):
         run(config(GROW.replace("a.png", "*.png") + "[sweep]\nseed = [0, 1]"), out)
-    assert batches == [2, 1] * 2
+    assert batches == [4, 2]
     for row in rows(out):
         assert row["status"] == ("failed" if row["sample"] == "c.png" else "done")
         if row["status"] == "done":
-            direct = synthesize(
+            direct = gpustyle.synthesize(
                 last.parent / row["sample"], method="strong", width=40, height=36, seed=int(row["seed"])
             )
             assert (out / row["image"]).read_bytes() == direct.save(out / "direct.png").read_bytes()
@@ -135,7 +140,7 @@ def test_the_contact_sheet_shows_each_run_in_its_place(config, out, tmp_path):
 
 def test_a_picture_too_large_to_hold_is_streamed_with_the_same_result(config, out, tmp_path, monkeypatch):
     held = run(config(PAINT), out)
-    monkeypatch.setattr(worker, "RESUMABLE_PIXELS", 0)
+    monkeypatch.setattr(pipeline, "RESUMABLE_PIXELS", 0)
     streamed = run(config(PAINT), tmp_path / "streamed")
     assert pictures_in(out) == pictures_in(tmp_path / "streamed")
     assert float(streamed[0]["style"]) == pytest.approx(float(held[0]["style"]), abs=0.01)
@@ -151,21 +156,21 @@ def test_a_painting_is_prepared_once_for_each_group(config, out, monkeypatch):
 def test_saving_and_decoding_overlap_with_computing(config, out, monkeypatch):
     """Each side waits for the other here, so doing them in turn would fail the runs."""
     decoded, computing = threading.Event(), threading.Event()
-    decode, solve, save = worker._decode_subject, worker.Worker._solve, gpustyle.Result.save
+    decode, solve, save = pipeline._decode_subject, pipeline.Pipeline._solve, gpustyle.Result.save
 
-    def watched_decode(job):
-        if job.run.position["photo"] == "b.png":
+    def watched_decode(each):
+        if each.position["photo"] == "b.png":
             decoded.set()
-        return decode(job)
+        return decode(each)
 
-    def watched_solve(self, job, subject):
+    def watched_solve(self, each, subject):
         assert decoded.wait(20)
-        if job.run.position["photo"] == "b.png":
+        if each.position["photo"] == "b.png":
             computing.set()
-        return solve(self, job, subject)
+        return solve(self, each, subject)
 
-    monkeypatch.setattr(worker, "_decode_subject", watched_decode)
-    monkeypatch.setattr(worker.Worker, "_solve", watched_solve)
+    monkeypatch.setattr(pipeline, "_decode_subject", watched_decode)
+    monkeypatch.setattr(pipeline.Pipeline, "_solve", watched_solve)
     monkeypatch.setattr(gpustyle.Result, "save", lambda *args: computing.wait(20) and save(*args))
     assert [row["status"] for row in run(config(PAINT), out)] == ["done", "done"]
 
@@ -174,7 +179,7 @@ def test_only_the_writing_thread_is_serial():
     before = torch.get_num_threads()
     torch.set_num_threads(3)
     try:
-        with worker._writing_thread() as writer, ThreadPoolExecutor(1) as later:
+        with pipeline._writing_thread() as writer, ThreadPoolExecutor(1) as later:
             counts = [pool.submit(torch.get_num_threads).result() for pool in (writer, later)]
             assert [*counts, torch.get_num_threads()] == [1, 3, 3]
     finally:
@@ -194,14 +199,14 @@ def test_a_run_that_keeps_killing_its_worker_fails_alone(config, out):
     class Fragile:
         size = 1
 
-        def map(self, function, batches, if_fatal):
-            for batch in batches:
-                yield batch, (if_fatal if any(job.run.settings.seed == 3 for job in batch) else function)(batch)
+        def map(self, function, bundles, if_fatal):
+            for bundle in bundles:
+                yield bundle, (if_fatal if any(each.settings.seed == 3 for each in bundle) else function)(bundle)
 
-    folder, jobs = Folder(out), jobs_for(read_experiment(config(GROW + f"[sweep]\nseed = {[*range(8)]}")).runs)
+    folder, runs = Folder(out), with_hashes(read_experiment(config(GROW + f"[sweep]\nseed = {[*range(8)]}")).runs)
     with folder.claimed():
-        assert len(list(_run_on(Fragile(), worker.Worker(folder), jobs))) == 8
-    assert [folder.record(job)["status"] for job in jobs] == ["done"] * 3 + ["failed"] + ["done"] * 4
+        assert len(list(_run_on(Fragile(), pipeline.Pipeline(folder), runs))) == 8
+    assert [folder.record(each)["status"] for each in runs] == ["done"] * 3 + ["failed"] + ["done"] * 4
 
 
 def test_only_missing_and_changed_runs_are_redone(config, out, draw):
@@ -217,21 +222,77 @@ def test_only_missing_and_changed_runs_are_redone(config, out, draw):
     assert [row["key"] in {old["key"] for old in table} for row in again] == [True] * 4 + [False] * 6
 
 
-def test_a_folder_of_format_1_still_resumes(config, out):
-    """The record below is as version 0.1 wrote it, less the fields that nothing reads."""
-    (row,) = run(config(GROW), out)
-    (out / "images/old.png").write_bytes(b"1234")
-    thumbnail = f"previews/{row['key']}.jpg"
-    record = {
-        **{"format": 1, "key": row["key"], "task": "synthesize", "inputs": [], "settings": {"seed": 0}},
-        **{"status": "done", "image": "images/old.png", "image_bytes": 4, "width": 40, "height": 36},
-        "previews": {"thumbnail": thumbnail, "before": thumbnail, "sample_width": 64, "sources": []},
-        **{"device": "cpu", "seconds": 2.5, "stages": {"render": 1}, "peak_bytes": {"host": 7e6}, "energy": None},
-        **{"scores": {"style": 0.125}, "baseline": {"style": 1}},
-    }
-    (out / "records" / f"{row['key']}.json").write_text(json.dumps(record))
-    (row,) = run(config(GROW), out)
-    assert (row["image"], row["style"], row["seconds"], row["peak_mb"]) == ("images/old.png", "0.125", "2.5", "7.0")
+@pytest.mark.parametrize(
+    ("text", "changed", "workers"),
+    [
+        (PAINT, "photos/b.png", None),
+        (PAINT, "art.png", None),
+        *((PAINT + f'{name} = "mask.png"\n', "mask.png", None) for name in ("mask", "detail_mask", "painting_mask")),
+        (GROW.replace("a.png", "*.png"), "photos/b.png", None),
+        (GROW + 'sample_mask = "mask.png"\n', "mask.png", None),
+        (GROW.replace("width = 40\nheight = 36", 'fill = "mask.png"'), "mask.png", None),
+        (PAINT, "photos/b.png", 1),
+    ],
+)
+def test_an_input_saved_over_and_put_back_leaves_no_picture_of_the_other(config, out, tmp_path, text, changed, workers):
+    Image.fromarray(np.tri(48, 64, 20, bool)).save(tmp_path / "mask.png")
+    path, victim = config(text), tmp_path / changed
+    original = victim.read_bytes()
+
+    def save_over(activity, done):
+        if not done:
+            Image.open(victim).transpose(Image.Transpose.ROTATE_180).save(victim)
+
+    records, _ = run_experiment(read_experiment(path), Folder(out), workers, progress=save_over)
+    for record in records:
+        is_affected = changed in [each["name"] for each in record["inputs"]]
+        assert ("changed after the experiment started" in record.get("error", "")) == is_affected
+    victim.write_bytes(original)
+    run(path, out)
+    run(path, tmp_path / "clean")
+    assert pictures_in(out) == pictures_in(tmp_path / "clean")
+
+
+def test_absolute_paths_leave_no_folder_name_in_the_results(config, out, tmp_path, draw):
+    home = tmp_path / "secret client"
+    for seed, name in enumerate(("secret day/a.png", "secret night/a.png", "art.png", "mask.png")):
+        draw(home / name, seed)
+    draw(home / "secret day/mask.png", size=(9, 90))  # the wrong shape
+    (home / "secret day/broken.png").write_text("no picture")
+    text = PAINT.replace('"photos/*"', f"'{home}/*/a.png', '{home}/*/broken.png'").replace(
+        '"art.png"', f"'{home}/art.png'"
+    )
+    with pytest.raises(SystemExit):
+        run(config(text + f"[sweep]\nmask = ['{home}/mask.png', '{home}/secret day/mask.png']"), out)
+    assert [(row["photo"], row["mask"], row["status"]) for row in rows(out)][:4] == [
+        (photo, *rest) for photo in ("a.png", "a.png #2") for rest in (("mask.png", "done"), ("mask.png #2", "failed"))
+    ]
+    assert "broken.png" in rows(out)[-1]["error"]
+    for path in filter(Path.is_file, out.rglob("*")):
+        assert not re.search(f"secret|{tmp_path.name}".encode(), path.name.encode() + path.read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        (OSError(5, "I/O error", "/home/ann lee/x.bin"), "OSError: [Errno 5] I/O error: '...'"),
+        (OSError(5, "I/O error", r"C:\Users\ann\x.bin"), "OSError: [Errno 5] I/O error: '...'"),
+        (gpustyle.GpustyleError("no room in /home/ann's tmp; set TMPDIR"), "no room in ...; set TMPDIR"),
+        (MemoryError(), "this machine is out of memory: free some, or set --memory to what it can spare"),
+    ],
+)
+def test_any_other_error_names_no_folder(config, out, error, said):
+    assert describe_failure(error, read_experiment(config(GROW)).runs[0], out) == said
+
+
+def test_the_recommended_memory_does_for_every_run(config, out, draw):
+    draw("art2.png", 4, (900, 700))
+    path = config('task = "stylize"\nphotos = "photos/a.png"\npaintings = "art*.png"\n[sweep]\nseed = [0, 1]')
+    refusals = start(path, out, "--memory", "100MB", "--device", "cpu").communicate()[1]
+    enough = max(map(int, re.findall(r"--memory (\d+)MB", refusals)))
+    process = start(path, out, "--memory", f"{enough}MB", "--device", "cpu")
+    assert "4 new." in process.communicate()[1]
+    assert max(float(row["peak_mb"]) for row in rows(out)) < enough
 
 
 def test_a_bad_image_fails_its_own_row_and_the_exit_code(config, out, tmp_path, draw, capsys):
@@ -265,6 +326,18 @@ def test_a_dry_run_lists_the_runs_and_writes_nothing(config, out, capsys):
     assert not out.exists()
 
 
+def test_a_dry_run_can_be_redirected_under_any_code_page_and_cut_short(config, draw):
+    draw("photos/0雪.png")
+    path = config(PAINT + f"[sweep]\nseed = {[*range(3000)]}")  # more than a pipe holds
+    command, pipe = [sys.executable, "-m", "gpustyle", "run", path, "--dry-run"], subprocess.PIPE
+    with subprocess.Popen(
+        command, stdout=pipe, stderr=pipe, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    ) as process:
+        assert process.stdout.readline().decode().startswith("photo=0雪.png")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
 def test_a_folder_with_someone_elses_results_is_refused(config, out):
     out.mkdir()
     (out / "results.csv").write_text("mine")
@@ -279,7 +352,7 @@ def test_a_glob_does_not_pick_up_the_experiments_own_output(config, out):
 
 
 def test_an_interrupt_leaves_a_table_of_what_is_finished(config, out):
-    def interrupt(job, done):
+    def interrupt(activity, done):
         if done:
             raise KeyboardInterrupt
 
@@ -333,17 +406,14 @@ def test_ctrl_c_stops_the_workers_with_one_line(config, out):
     assert {row["status"] for row in rows(out)} == {"done", "pending"}
 
 
-def test_an_existing_scheduler_is_used_and_left_running(config, out, tmp_path):
-    pytest.importorskip("distributed")
+def test_an_existing_scheduler_is_used_and_left_running(config, out, tmp_path, scheduler):
     path = config(GROW + "[sweep]\nseed = [0, 1]")
-    with open_cluster(1, None, "cpu") as cluster:
-        run(path, out, "--scheduler", cluster.client.scheduler.address)
-        loaded = cluster.client.run(lambda: "gpustyle.texture.api" in sys.modules)
-        assert list(loaded.values()) == [True]
+    run(path, out, "--scheduler", scheduler.scheduler.address)
+    assert list(scheduler.run(lambda: "gpustyle.texture.synthesis" in sys.modules).values()) == [True]
     run(path, tmp_path / "alone")
     assert pictures_in(out) == pictures_in(tmp_path / "alone")
 
 
 def test_a_worker_that_cannot_see_the_folder_says_so(out):
     with pytest.raises(gpustyle.GpustyleError, match="at the same paths"):
-        worker.Worker(Folder(out))([])
+        pipeline.Pipeline(Folder(out))([])

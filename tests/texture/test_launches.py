@@ -1,9 +1,17 @@
-"""A GPU's time goes on launches and on waiting for the host, so both are counted, at the chunk size that CUDA uses."""
+"""A GPU's time goes on launches and on waiting for the host, so those and its memory are counted, in CUDA's chunks."""
+
+import weakref
 
 import numpy as np
+import pytest
+import torch
 from benchmarks.traffic import traffic_as_on_cuda
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from gpustyle import synthesize
+from gpustyle.settings.texture import TextureSettings
+from gpustyle.texture.synthesis import Synthesis
 
 
 def cost(sample, **settings):
@@ -31,3 +39,35 @@ def test_the_strong_method_costs_the_same_for_any_size_and_content(mottled):
 def test_a_batch_takes_hardly_more_launches_than_one_texture(mottled, method):
     samples = [mottled(grain=12, seed=seed) for seed in range(6)]
     assert cost(samples, method=method)[0] < 1.3 * cost(samples[0], method=method)[0]
+
+
+class TensorPeak(TorchDispatchMode):
+    """The most bytes that tensors hold at once, which is what a GPU's budget bounds."""
+
+    def __init__(self):
+        super().__init__()
+        self.alive, self.peak = weakref.WeakSet(), 0
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        self.alive.update(leaf.untyped_storage() for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor))
+        self.peak = max(self.peak, sum(storage.nbytes() for storage in self.alive))
+        return result
+
+
+@pytest.mark.parametrize(
+    ("side", "values", "most"),
+    [
+        (64, {"width": 64, "height": 64}, 125e6),
+        (256, {"width": 16, "height": 16, "cyclic": True}, 500e6),
+        (64, {"pyramid": {"nearest": 64, "patch_size": 0.05}, "strong": {"order": 2, "square": True}}, 500e6),
+        (128, {"fill": np.tri(128, k=-90, dtype=bool), "strong": {"window": 50, "box_members": 4}}, 500e6),
+    ],
+)
+def test_a_small_texture_asks_a_gpu_for_enough_and_not_for_gigabytes(mottled, method, side, values, most):
+    sample, values = mottled(side, side), {"method": method, "device": "cpu", **values}
+    synthesis = Synthesis(TextureSettings.resolve(**values))
+    with traffic_as_on_cuda(), TensorPeak() as tensors:
+        asked = synthesis.bytes_needed(synthesis.open_sample(sample), 1)
+        synthesize(sample, **values)
+    assert tensors.peak < asked < most

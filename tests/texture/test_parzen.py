@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from gpustyle.texture import parzen
-from gpustyle.texture.atlas import UNKNOWN, position
-from gpustyle.texture.lattice import neighbourhood
-from gpustyle.texture.parzen import LOG_UNIT, AutoModel, half_widths, neighbour_count, quantise
+from gpustyle.texture.grid import neighbourhood
+from gpustyle.texture.parzen import LOG_UNIT, AutoModel, half_widths, neighbour_count, pack_colours
+from gpustyle.texture.positions import UNKNOWN, position
 
 HEIGHT, WIDTH = 9, 11
 OFFSETS = neighbourhood(2, square=True)
@@ -37,7 +37,7 @@ class BruteForce:
         return total
 
     def colours(self, device):
-        return quantise(
+        return pack_colours(
             torch.tensor((self.y + 0.5) / self.levels).float().permute(2, 0, 1)[None].to(device), self.levels
         )
 

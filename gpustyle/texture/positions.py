@@ -1,4 +1,4 @@
-"""Positions in a sample, and tables that are looked up by position.
+"""Positions in a sample, and rasters that are looked up by position.
 
 A position is one int32, row * 2^16 + column, always at full resolution. Offsets are written the same way, so moving is
 one addition, and a source means the same place at every level.
@@ -22,7 +22,7 @@ def take(table: Tensor, index: Tensor) -> Tensor:  # [N, ...], [*I] -> [*I, ...]
     return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
 
 
-class Atlas:
+class Raster:
     """One value for each pixel of one level of each sample. All that lies beyond a sample has the value `outside`."""
 
     def __init__(self, values: Tensor, level: int, outside: int, reach: int = 0) -> None:  # values [B, h, w]
@@ -37,7 +37,7 @@ class Atlas:
             columns >>= self.level
         columns.clamp_(-1, self.width)
         index = torch.add(columns, rows.clamp_(-1, self.height), alpha=width)
-        if len(self.padded) > 1:  # otherwise every texture shares the one table
+        if len(self.padded) > 1:  # otherwise every texture shares the one sample
             index.add_(texture.view(-1, *[1] * (positions.dim() - 1)), alpha=height * width)
         return index.add_(self.margin * (width + 1))
 

@@ -1,4 +1,4 @@
-"""The output as a lattice of sites, and the sweep that both methods run over it."""
+"""The output as a grid of sites, and the sweep that both methods run over it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gpustyle.ops.chunks import BATCH_ELEMENTS, chunks
-from gpustyle.texture.atlas import ROW, UNKNOWN, position, take
+from gpustyle.ops.chunks import chunks
+from gpustyle.texture.positions import ROW, UNKNOWN, position, take
 
 BAND_SITES = 2**22  # a sweep lists the sites of one band of rows at a time, which bounds its memory
 
@@ -16,7 +16,9 @@ Offsets = Sequence[tuple[int, int]]  # (dy, dx)
 
 
 @dataclass(frozen=True)
-class Canvas:
+class Domain:
+    """The part of the plane, or the torus, that a texture covers."""
+
     height: int
     width: int
     cyclic: bool = False
@@ -54,32 +56,32 @@ def slides(device: torch.device) -> Tensor:  # -> int32 [9]
     return position(*with_centre(neighbourhood(1, square=True), device).T)
 
 
-def sweep_bytes(sites: int, device: torch.device) -> int:
-    """The most scratch that a sweep over this many sites holds."""
-    return 80 * min(sites, BAND_SITES) + 24 * BATCH_ELEMENTS[device.type]
+def sweep_bytes(sites: int) -> int:
+    """What a sweep over this many sites holds to list them."""
+    return 80 * min(sites, BAND_SITES)
 
 
-class Lattice:
+class Grid:
     """Sites 2^level pixels apart, each holding the position in the sample that it copies."""
 
-    def __init__(self, canvas: Canvas, level: int, margin: int, count: int, device: torch.device) -> None:
-        self.canvas, self.level, self.margin, self.device = canvas, level, margin, device
-        self.height, self.width = canvas.shape(level)
-        # The margin puts every neighbour one addition away. It stays unknown, unless the canvas is a torus.
+    def __init__(self, domain: Domain, level: int, margin: int, count: int, device: torch.device) -> None:
+        self.domain, self.level, self.margin, self.device = domain, level, margin, device
+        self.height, self.width = domain.shape(level)
+        # The margin puts every neighbour one addition away. It stays unknown, unless the domain is a torus.
         shape = (count, self.height + 2 * margin, self.width + 2 * margin)
         self.padded = torch.full(shape, UNKNOWN, dtype=torch.int32, device=device)
         self.sources = self.shifted(0, 0)  # [B, h, w]
         self.free: Tensor | None = None  # bool [h, w]: the sites that may change, if not all
-        if canvas.cyclic:
-            self._wraps = self._wrap(self.height, canvas.height), self._wrap(self.width, canvas.width)
+        if domain.cyclic:
+            self._wraps = self._wrap(self.height, domain.height), self._wrap(self.width, domain.width)
 
     def shifted(self, dy: int, dx: int) -> Tensor:  # -> [B, h, w], a view
         """The source of each site's neighbour at this offset."""
         return self.padded.narrow(1, self.margin + dy, self.height).narrow(2, self.margin + dx, self.width)
 
-    def finer(self, inherit: bool) -> "Lattice":
+    def finer(self, inherit: bool) -> "Grid":
         """The next level. A site keeps its source; the three new ones beside it continue it, or are unknown."""
-        child = Lattice(self.canvas, self.level - 1, self.margin, len(self.padded), self.device)
+        child = Grid(self.domain, self.level - 1, self.margin, len(self.padded), self.device)
         for dy, dx in [(0, 0), (0, 1), (1, 0), (1, 1)] if inherit else [(0, 0)]:
             children = child.sources[:, dy::2, dx::2]
             parents = self.sources[:, : children.shape[1], : children.shape[2]]
@@ -94,7 +96,7 @@ class Lattice:
 
     def close_torus(self) -> None:
         """Bring the margin up to date."""
-        if self.canvas.cyclic:
+        if self.domain.cyclic:
             (rows, from_rows, down), (columns, from_columns, across) = self._wraps
             self.padded[:, rows] = self.padded[:, from_rows] + down[:, None] * ROW
             self.padded[:, :, columns] = self.padded[:, :, from_columns] + across
@@ -149,7 +151,7 @@ class Lattice:
 
     def _colours(self, length: int, period: int) -> Tensor:  # -> int32 [length]
         """Lines of one colour are at least `period` apart. On a torus, the leftover lines need colours of their own."""
-        whole = length - length % period if self.canvas.cyclic else length
+        whole = length - length % period if self.domain.cyclic else length
         lines = torch.arange(length, dtype=torch.int32, device=self.device)
         return lines % period + (lines >= whole).int() * period
 
@@ -161,7 +163,7 @@ class Lattice:
         wide = band[:, distance:-distance].narrow(2, start, self.width + 2 * distance)
         down = tall[:, distance:] != tall[:, :-distance] + (distance * ROW << self.level)
         across = wide[:, :, distance:] != wide[:, :, :-distance] + (distance << self.level)
-        if not self.canvas.cyclic:  # the border is no seam
+        if not self.domain.cyclic:  # the border is no seam
             across[:, :, :distance] = across[:, :, -distance:] = False
             down[:, : max(distance - rows.start, 0)] = down[:, self.height - rows.start :] = False
         return down[:, distance:] | down[:, :-distance] | across[:, :, distance:] | across[:, :, :-distance]

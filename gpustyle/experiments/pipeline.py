@@ -1,11 +1,13 @@
 """Doing runs: the next input is decoded and the last output is saved while this one is computed."""
 
+import dataclasses
 import functools
 import importlib.metadata
 import itertools
 import platform
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,11 @@ import gpustyle
 from gpustyle.devices import choose_device, describe_device
 from gpustyle.errors import GpustyleError
 from gpustyle.experiments.assessment import Reference, assess_painting, assess_texture
-from gpustyle.experiments.batching import grow_together
-from gpustyle.experiments.config import Run
+from gpustyle.experiments.failure import describe_failure
 from gpustyle.experiments.folder import Folder
-from gpustyle.experiments.jobs import Job
 from gpustyle.experiments.peak_memory import watch_memory
 from gpustyle.experiments.previews import Previews
+from gpustyle.experiments.run import Input, Run
 from gpustyle.experiments.views import Views, centre_view, whole_view
 from gpustyle.images.file_pixels import DECODED_WHOLE_BYTES
 from gpustyle.images.picture import Picture, open_picture
@@ -28,69 +29,84 @@ from gpustyle.memory import Budget
 from gpustyle.ops.window import Window
 from gpustyle.progress import Stopwatch
 from gpustyle.result import RESUMABLE_PIXELS, Result
+from gpustyle.texture.synthesis import Request, Synthesis
 
 _HELD_BYTES_PER_PIXEL = 100  # for two finished pictures as floats, their copies, and room to solve the next
+_LOOK_AHEAD = 256  # runs that are considered for one batch of textures
 
 
-class Worker:
+def shared_by(run: Run) -> Hashable:
+    """Equal for the runs that share their prepared paintings, or that can be grown as one batch."""
+    paintings = run.paths("painting")
+    return (*paintings, run.settings.painting_key()) if paintings else dataclasses.replace(run.settings, seed=0)
+
+
+class Pipeline:
     """Keeps one prepared painting, so it should get the runs that share one in a row."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
-        self._opened: tuple[list[Path], torch.device] | None = None
+        self._opened: tuple[list[Input], torch.device] | None = None
         self._painter: Any = None
+        self._painting_mask: dict[str, Picture] = {}
         self._reference = Reference([])
         self._grown: dict[str, Result] = {}  # the textures of the latest batch that wait for their turn, by key
         self._peaks: dict[str, int] = {}
 
-    def __call__(self, jobs: Sequence[Job]) -> None:
+    def __call__(self, runs: Sequence[Run]) -> None:
         """The entry point on a cluster."""
         if not self.folder.is_claimed:
             raise GpustyleError(
                 f"the worker on {platform.node()} cannot see {self.folder.root}; "
                 "workers need the inputs and the output folder at the same paths"
             )
-        # A batch that comes again after its worker died may be partly done.
-        for _ in self.run([job for job in jobs if self.folder.record(job)["status"] != "done"]):
+        # Runs that come again after their worker died may be partly done.
+        for _ in self.do([run for run in runs if self.folder.record(run)["status"] != "done"]):
             pass
 
-    def run(self, jobs: Sequence[Job]) -> Generator[Job, None, None]:
-        """Yield each job once its record is written."""
+    def do(self, runs: Sequence[Run]) -> Generator[Run, None, None]:
+        """Yield each run once its record is written."""
         with ThreadPoolExecutor(1) as reader, _writing_thread() as writer:
-            openings = itertools.chain((reader.submit(_decode_subject, job) for job in jobs), [Future()])
-            saving: Future[Job] | None = None
-            for index, (job, (subject, _)) in enumerate(zip(jobs, itertools.pairwise(openings), strict=True)):
+            openings = itertools.chain((reader.submit(_decode_subject, run) for run in runs), [Future()])
+            saving: Future[Run] | None = None
+            for index, (run, (subject, _)) in enumerate(zip(runs, itertools.pairwise(openings), strict=True)):
+                if saving and run.settings.memory is not None:  # a set budget is for one run at a time
+                    saving.result()
                 try:
-                    finish = self._compute(job, subject.result(), itertools.islice(jobs, index + 1, None))
+                    finish = self._compute(run, subject.result(), itertools.islice(runs, index + 1, None))
                 except Exception as error:
-                    finish = functools.partial(dict, _failure(error, job, self.folder))
-                earlier, saving = saving, writer.submit(self._store, job, finish)
+                    finish = functools.partial(dict, self._failure(error, run))
+                    self._opened = None  # a painting that was saved over may be back by the next run
+                earlier, saving = saving, writer.submit(self._store, run, finish)
                 del finish
                 if earlier:
                     yield earlier.result()
             if saving:
                 yield saving.result()
 
-    def _store(self, job: Job, finish: Callable[[], dict[str, Any]]) -> Job:
+    def _store(self, run: Run, finish: Callable[[], dict[str, Any]]) -> Run:
         try:
             outcome = finish()
         except Exception as error:
-            outcome = _failure(error, job, self.folder)
-        self.folder.store(job, **outcome, versions=_versions())
-        return job
+            outcome = self._failure(error, run)
+        self.folder.store(run, **outcome, versions=_versions())
+        return run
+
+    def _failure(self, error: Exception, run: Run) -> dict[str, Any]:
+        return {"status": "failed", "error": describe_failure(error, run, self.folder.root)}
 
     @torch.no_grad()
-    def _compute(self, job: Job, subject: Picture, coming: Iterable[Job]) -> Callable[[], dict[str, Any]]:
+    def _compute(self, run: Run, subject: Picture, coming: Iterable[Run]) -> Callable[[], dict[str, Any]]:
         """Do the tensor work of a run, and return the rest: writing its files and saying how it went."""
-        run, stopwatch, folder = job.run, Stopwatch(), self.folder
-        device, path = choose_device(run.settings.device), folder.images / job.image_name
+        stopwatch, folder = Stopwatch(), self.folder
+        device, path = choose_device(run.settings.device), folder.images / run.image_name
         device_used = describe_device(device)
-        is_painting, is_grown = bool(run.paths("photo")), job.key in self._grown
+        is_painting, is_grown = bool(run.paths("photo")), run.key in self._grown
         with watch_memory(device) as peaks:
             with stopwatch("open"):
                 self._open_sources(run, device)
             with stopwatch("compute"):
-                result = self._solve(job, subject) if is_painting else self._grow(job, subject, coming, device)
+                result = self._solve(run, subject) if is_painting else self._grow(run, subject, coming)
                 streamed = not _can_hold(result)
                 rendered = result.save(path) if streamed else result.image
                 if device.type != "cpu":
@@ -111,7 +127,7 @@ class Worker:
                 assessed = assess_painting(output, photo, self._reference, run.learned_score)
             else:
                 assessed = assess_texture(output, self._reference, run.learned_score)
-            previews = Previews(folder, job, subject, size, output.whole, self._reference.views)
+            previews = Previews(folder, run, subject, size, output.whole, self._reference.views)
 
         def finish() -> dict[str, Any]:
             if not streamed:
@@ -135,24 +151,50 @@ class Worker:
         return finish
 
     def _open_sources(self, run: Run, device: torch.device) -> None:
-        wanted = (run.paths("painting", "sample"), device)
+        wanted = (run.inputs_for("painting", "sample", "painting_mask"), device)
         if wanted == self._opened:
             return
         self._opened = self._painter = None  # free the last before making the next
-        if paintings := [open_picture(path, "painting") for path in run.paths("painting")]:
+        if paintings := [_open(each) for each in run.inputs_for("painting")]:
             self._reference = Reference([whole_view(painting, device) for painting in paintings])
-            self._painter = gpustyle.Painter(paintings)
+            self._painter, self._painting_mask = gpustyle.Painter(paintings), _open_masks(run, "painting_mask")
         else:
-            self._reference = Reference([centre_view(open_picture(run.inputs[0].path, "sample"), device)])
+            self._reference = Reference([centre_view(_open(run.inputs[0]), device)])
         self._opened = wanted
 
-    def _solve(self, job: Job, subject: Picture) -> Result:
-        return self._painter(subject, **job.run.values)
+    def _solve(self, run: Run, photo: Picture) -> Result:
+        return self._painter(photo, **run.values | self._painting_mask | _open_masks(run, "mask", "detail_mask"))
 
-    def _grow(self, job: Job, sample: Picture, coming: Iterable[Job], device: torch.device) -> Result:
-        if job.key not in self._grown:
-            self._grown = grow_together(job, sample, coming, device)
-        return self._grown.pop(job.key)
+    def _grow(self, run: Run, sample: Picture, coming: Iterable[Run]) -> Result:
+        if run.key not in self._grown:
+            synthesis = Synthesis(dataclasses.replace(run.settings, **_open_masks(run, "sample_mask", "fill")))
+            ahead = itertools.islice(coming, _LOOK_AHEAD)
+            mates = list(itertools.takewhile(lambda other: shared_by(other) == shared_by(run), ahead))
+            first = Request(synthesis.open_sample(sample), run.settings)
+            textures = synthesis.grow(synthesis.next_batch(itertools.chain([first], _requests(mates))))
+            self._grown = {each.key: texture for texture, each in zip(textures, [run, *mates], strict=False)}
+        return self._grown.pop(run.key)
+
+
+def _open(source: Input) -> Picture:
+    """A picture can only be read as it was when opened, so this holds a run to the bytes that its key is of."""
+    picture = open_picture(source.path, source.role)
+    if picture.digest() != source.sha256:
+        raise GpustyleError(f"{picture.name} changed after the experiment started; run it again")
+    return picture
+
+
+def _open_masks(run: Run, *names: str) -> dict[str, Picture]:
+    return {each.role: _open(each) for each in run.inputs_for(*names)}
+
+
+def _requests(runs: Iterable[Run]) -> Iterator[Request]:
+    """They stop before a sample that cannot be read, so that it fails its own row and not a whole batch."""
+    with suppress(GpustyleError):
+        for source, alike in itertools.groupby(runs, lambda run: run.inputs[0]):
+            sample = _open(source)
+            _decode(sample)
+            yield from (Request(sample, run.settings) for run in alike)
 
 
 def _writing_thread() -> ThreadPoolExecutor:
@@ -164,14 +206,18 @@ def _writing_thread() -> ThreadPoolExecutor:
     return writer
 
 
-def _decode_subject(job: Job) -> Picture:
-    """The photo or the sample. Reading one pixel decodes the file, and leaves the tensor threads alone."""
-    source = job.run.inputs[0]
-    picture = open_picture(source.path, source.role)
-    # Under a set budget, that memory may be needed by the run before.
-    if job.run.settings.memory is None and picture.height * picture.width * picture.channels <= DECODED_WHOLE_BYTES:
-        picture.read(torch.device("cpu"), window=Window(0, 0, 1, 1))
+def _decode_subject(run: Run) -> Picture:
+    """The photo or the sample."""
+    picture = _open(run.inputs[0])
+    if run.settings.memory is None:  # under a set budget, that memory may be needed by the run before
+        _decode(picture)
     return picture
+
+
+def _decode(picture: Picture) -> None:
+    """Reading one pixel decodes a file that is small enough to keep, and leaves the tensor threads alone."""
+    if picture.height * picture.width * picture.channels <= DECODED_WHOLE_BYTES:
+        picture.read(torch.device("cpu"), window=Window(0, 0, 1, 1))
 
 
 def _can_hold(result: Result) -> bool:
@@ -181,15 +227,6 @@ def _can_hold(result: Result) -> bool:
     pixels = result.height * result.width
     spare = Budget(result.settings.memory_bytes, result.device).spare_device_bytes
     return pixels <= RESUMABLE_PIXELS and pixels * _HELD_BYTES_PER_PIXEL <= spare
-
-
-def _failure(error: Exception, job: Job, folder: Folder) -> dict[str, Any]:
-    message = str(error) if isinstance(error, GpustyleError) else f"{type(error).__name__}: {error}"
-    # Reports get passed around, so they name files as the experiment does, and not by where they are on this machine.
-    for each in job.run.inputs:
-        message = message.replace(str(each.path), each.name)
-    message = message.replace(str(folder.root), folder.root.name)
-    return {"status": "failed", "error": " ".join(message.split())}
 
 
 @functools.cache

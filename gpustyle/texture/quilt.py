@@ -13,12 +13,12 @@ from torch import Tensor
 from gpustyle.ops.chunks import chunks
 from gpustyle.ops.noise import uniform
 from gpustyle.progress import Progress
-from gpustyle.texture.atlas import ROW, UNKNOWN, Atlas, position, take
-from gpustyle.texture.cells import POINTS, Axis, diagonals, rings
+from gpustyle.texture.batch import Batch
+from gpustyle.texture.cells import POINTS, Partition, diagonals, rings
 from gpustyle.texture.gaussian import OUTSIDE, unpack_planes
-from gpustyle.texture.lattice import Lattice, slides
+from gpustyle.texture.grid import Grid, slides
+from gpustyle.texture.positions import ROW, UNKNOWN, Raster, position, take
 from gpustyle.texture.regions import blocks_within, spread_over
-from gpustyle.texture.sample import Batch
 from gpustyle.texture.usage import Usage
 
 BANK = 2048  # patches searched
@@ -32,45 +32,45 @@ BAN = 0.4  # of a cell: a patch this near to continuing its neighbour would end 
 _DICE = 32749  # a prime
 
 
-class Layout:
+class Quilt:
     def __init__(
         self,
-        lattice: Lattice,
+        grid: Grid,
         batch: Batch,
-        pyramid: list[Atlas],
+        pyramid: list[Raster],
         cell: tuple[int, int],  # height and width, in pixels that make whole sites
         searched: Tensor,  # bool [H, W]: the part of the sample that patches come from
         nearest: int,
     ) -> None:
-        canvas, level, device = lattice.canvas, lattice.level, lattice.device
-        self.lattice, self.pyramid, self.textures = lattice, pyramid, batch.textures
-        self.down = down = Axis.cut(canvas.height, cell[0], level, canvas.cyclic)
-        self.across = across = Axis.cut(canvas.width, cell[1], level, canvas.cyclic)
+        domain, level, device = grid.domain, grid.level, grid.device
+        self.grid, self.pyramid, self.textures = grid, pyramid, batch.textures
+        self.down = down = Partition.cut(domain.height, cell[0], level, domain.cyclic)
+        self.across = across = Partition.cut(domain.width, cell[1], level, domain.cyclic)
         self.shape = rows, columns = len(down.edges) - 1, len(across.edges) - 1
         # The source of each cell's top left pixel. The last row and column stand for the cells beyond the border.
         self.corners = self.textures.new_full((len(batch.seeds), (rows + 1) * (columns + 1)), UNKNOWN)
 
         # A cell's five contacts are the cells above, to the left, below and to the right, and the picture being filled.
         vertical, horizontal = [0, 2, 1, 2, 2], [2, 0, 2, 1, 2]
-        (linked_rows, dy), (linked_columns, dx) = down.links(canvas.cyclic), across.links(canvas.cyclic)
+        (linked_rows, dy), (linked_columns, dx) = down.links(domain.cyclic), across.links(domain.cyclic)
         dy, dx = dy[:, vertical], dx[:, horizontal]
         dy[:, 4], dx[:, 4] = down.edges[:-1] - UNKNOWN // ROW, across.edges[:-1]  # from UNKNOWN to its own place
         self.row_links = torch.stack([linked_rows[:, vertical] * (columns + 1), dy * ROW], 1).to(device)
         self.column_links = torch.stack([linked_columns[:, horizontal], dx], 1).to(device)
 
-        # Staggered, as a square grid would step over the same thin lines in every column.
+        # Staggered, as points in line would step over the same thin lines in every column.
         dy, dx = (torch.arange(len(axis.points)) * 0.618 % 1 - 0.5 for axis in (across, down))
         dy, dx = ((stagger * axis.side / POINTS).round().long() for stagger, axis in ((dy, down), (dx, across)))
         points = position(down.points[:, None] + dy, across.points + dx[:, None]).flatten()
         zones = (down.zones()[vertical, :, None] & across.zones()[horizontal, None]).flatten(1)
         inside = position(down.points[:, None], across.points).flatten()[zones[4]]
         zones[4] = True
-        zones = zones[: 5 if canvas.hole is not None else 4 if canvas.cyclic else 2]
+        zones = zones[: 5 if domain.hole is not None else 4 if domain.cyclic else 2]
         weights = zones * torch.tensor([1.0, 1, 1, 1, TRUST])[: len(zones), None]
         self.points, self.zones = points[zones.any(0)].to(device), weights[:, zones.any(0)].to(device)  # [P], [Z, P]
 
         fits = blocks_within(searched, down.side, across.side)
-        self.fits = Atlas(fits[None], 0, False)
+        self.fits = Raster(fits[None], 0, False)
         places = int(fits.count_nonzero())
         size = min(BANK, 16 * (down.side + 1) * (across.side + 1), places)  # small cells are many, and easy to match
         self.bank = spread_over(fits, size, batch.streams(0))  # [B, M]
@@ -80,30 +80,30 @@ class Layout:
         self.search_level = min(max(min(cell) // POINTS, 1).bit_length() - 1, level)
         self.entries = self._describe(self.bank, self.search_level)  # [B, M, 5, P]
         self.slides = slides(device)[: 1 if size == places or not self.search_level else None]
-        self.usage = None if canvas.hole is not None else Usage(batch, pyramid[0], self.bank, inside, self.shape)
+        self.usage = None if domain.hole is not None else Usage(batch, pyramid[0], self.bank, inside, self.shape)
         self.ban = max(round(BAN * min(cell)), 1)
         self.bank_places = self.bank[:, None] >> 16, self.bank[:, None].short().int()
 
     def solve(self, progress: Progress) -> None:
-        """Settle every cell, and give the lattice's sites their sources."""
-        lattice, (rows, columns) = self.lattice, self.shape
+        """Settle every cell, and give the grid's sites their sources."""
+        grid, (rows, columns) = self.grid, self.shape
         elements = self.bank.numel() + len(self.bank) * self.nearest * len(self.slides) * len(self.points)
-        (row, dy), (column, dx) = (axis.owners(lattice.level, lattice.device) for axis in (self.down, self.across))
-        if lattice.free is None:
-            waves = diagonals(rows, columns, lattice.device)
+        (row, dy), (column, dx) = (axis.owners(grid.level, grid.device) for axis in (self.down, self.across))
+        if grid.free is None:
+            waves = diagonals(rows, columns, grid.device)
         else:
-            site_row, site_column = lattice.free.nonzero().T
+            site_row, site_column = grid.free.nonzero().T
             hole = torch.zeros(self.shape, dtype=torch.bool)
             hole[row[site_row].cpu(), column[site_column].cpu()] = True
-            waves = rings(hole, lattice.device)
+            waves = rings(hole, grid.device)
         done = 0
         for cell_rows, cell_columns in waves:
-            for part in chunks(len(cell_rows), elements, lattice.device):
+            for part in chunks(len(cell_rows), elements, grid.device):
                 self._settle(cell_rows[part], cell_columns[part])
             done += len(cell_rows)
             progress("solving", 0.4 * done / (rows * columns))
         corners = self.corners.view(-1, rows + 1, columns + 1).index_select(1, row).index_select(2, column)
-        torch.add(corners.add_(dy[:, None] * ROW), dx, out=lattice.sources)
+        torch.add(corners.add_(dy[:, None] * ROW), dx, out=grid.sources)
 
     def _settle(self, rows: Tensor, columns: Tensor) -> None:  # [S], [S]
         linked, moves = (take(self.row_links, rows) + take(self.column_links, columns)).unbind(1)  # [S, 5]

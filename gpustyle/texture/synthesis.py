@@ -1,0 +1,133 @@
+"""Checking samples and masks, and growing textures in batches, since a small one alone leaves a GPU idle."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from gpustyle.devices import choose_device
+from gpustyle.errors import GpustyleError
+from gpustyle.images.picture import ImageLike, Picture, open_picture
+from gpustyle.memory import Budget, with_retry
+from gpustyle.ops.chunks import BATCH_ELEMENTS
+from gpustyle.ops.modes import plain_torch
+from gpustyle.progress import Progress, Stopwatch, no_progress
+from gpustyle.settings.texture import TextureSettings
+from gpustyle.texture import pyramid, strong
+from gpustyle.texture.batch import Batch
+from gpustyle.texture.copying import Copying, Texture, check_aligned
+from gpustyle.texture.grid import Domain, sweep_bytes
+from gpustyle.texture.positions import LONGEST_SAMPLE_SIDE
+
+# The most that one batch holds. With this, every index into a batch also fits in 32 bits.
+BATCH_BYTES = {"cpu": 2**28, "cuda": 2**33, "mps": 2**30}
+MOST_PIXELS = 2**31 - 2**22  # of one texture and its margin, for the same reason
+_BYTES_PER_ELEMENT = 24  # of the piece of a step that is being worked through
+
+
+class Request(NamedTuple):
+    """One texture to grow."""
+
+    sample: Picture
+    settings: TextureSettings
+
+
+class Synthesis:
+    """Grows the textures whose settings differ from `settings` in their seed alone."""
+
+    def __init__(self, settings: TextureSettings) -> None:
+        self.settings, self.device = settings, choose_device(settings.device)
+        self.method = {"pyramid": pyramid, "strong": strong}[settings.method]
+        given = {"sample_mask": settings.sample_mask, "fill": settings.fill}
+        self.masks = {name: open_picture(source, name) for name, source in given.items() if source is not None}
+
+    def open_sample(self, source: ImageLike) -> Picture:
+        """Refuse what its header rules out."""
+        sample = open_picture(source, "sample")
+        if max(sample.height, sample.width) > LONGEST_SAMPLE_SIDE:
+            raise GpustyleError(
+                f"{sample.name} is {sample.width} x {sample.height}; "
+                f"a sample has at most {LONGEST_SAMPLE_SIDE:,} pixels on a side"
+            )
+        for mask in self.masks.values():
+            check_aligned(mask, (sample.height, sample.width), sample.name)
+        height, width = self.output_size(sample)
+        if height * width > MOST_PIXELS:
+            raise GpustyleError(f"width x height is {width} x {height}; a texture has at most {MOST_PIXELS:,} pixels")
+        return sample
+
+    def output_size(self, sample: Picture) -> tuple[int, int]:
+        return self.settings.output_size(sample.height, sample.width)
+
+    def grow_all(self, requests: Sequence[Request], progress: Progress) -> Iterator[tuple[int, Texture]]:
+        """Each texture, batch by batch, after the index of its request."""
+        waiting, done = sorted(range(len(requests)), key=lambda index: _batch_key(requests[index])), 0
+        while done < len(requests):
+            together = self.next_batch(requests[index] for index in waiting[done:])
+
+            def report(activity: str, share: float, before: int = done, count: int = len(together)) -> None:
+                progress(activity, (before + share * count) / len(requests))
+
+            yield from zip(waiting[done:], self.grow(together, report), strict=False)
+            done += len(together)
+
+    def next_batch(self, requests: Iterable[Request]) -> list[Request]:
+        """As many of the first requests as can grow together now. It takes at most one more from `requests`."""
+        _, alike = next(itertools.groupby(requests, _batch_key))
+        first, budget = next(alike), Budget(self.settings.memory_bytes, self.device)
+        budget.require(0, self.bytes_needed(first.sample, 1))
+        room = min(budget.spare_device_bytes, BATCH_BYTES[self.device.type])
+        fitting = itertools.takewhile(lambda count: self.bytes_needed(first.sample, count) <= room, itertools.count(2))
+        return [first, *(request for _, request in zip(fitting, alike, strict=False))]
+
+    def bytes_needed(self, sample: Picture, count: int) -> int:
+        """For a batch of `count` textures from samples of this size."""
+        sample_pixels, output_pixels = sample.height * sample.width, math.prod(self.output_size(sample))
+        held = self.method.bytes_held(sample_pixels, output_pixels, self.settings) + sweep_bytes(output_pixels)
+        elements = self.method.largest_step(sample_pixels, output_pixels, self.settings)
+        return count * held + _BYTES_PER_ELEMENT * min(count * elements, BATCH_ELEMENTS[self.device.type])
+
+    def grow(self, requests: Sequence[Request], progress: Progress = no_progress) -> Iterator[Texture]:
+        """`requests` come from `next_batch`."""
+        stopwatch, samples, first = Stopwatch(), [request.sample for request in requests], requests[0].sample
+        with stopwatch("read"), plain_torch():
+            usable, hole = self._regions(first)
+            images = {sample: sample.read(self.device) for sample in dict.fromkeys(samples)}
+            pixels = torch.stack([images[each][:3] for each in samples]) if len(images) > 1 else images[first][None, :3]
+        with stopwatch("solve"), plain_torch(), torch.inference_mode():
+            batch = Batch(pixels, usable, [request.settings.seed for request in requests])
+            domain = Domain(*self.output_size(first), self.settings.cyclic, hole)
+            sources = with_retry(lambda: self.method.grow(batch, domain, self.settings, progress))
+        for (sample, settings), own in zip(requests, sources, strict=True):
+            share = Stopwatch()
+            share.seconds.update({stage: seconds / len(requests) for stage, seconds in stopwatch.seconds.items()})
+            # Grey stays grey. Only a fill keeps alpha, since only a fill keeps transparent pixels.
+            channels = images[sample][2 if sample.is_grey else 0 : 3 if hole is None else 4]
+            copying = Copying(channels, own.clone() if len(requests) > 1 else own)
+            yield Texture(copying, settings, [sample, *self.masks.values()], share)
+
+    def _regions(self, sample: Picture) -> tuple[Tensor, Tensor | None]:
+        """The pixels that may be copied, and those to be filled: bool [H, W]."""
+        alpha = sample.read_alpha(self.device)
+        usable, hole = alpha > alpha.amax() / 2, None
+        if not usable.any():
+            raise GpustyleError(f"{sample.name} is transparent everywhere, so there is nothing to sample")
+        if mask := self.masks.get("sample_mask"):
+            usable &= mask.read_mask(self.device) >= 0.5
+            if not usable.any():
+                raise GpustyleError(f"{mask.name} leaves nothing to sample: it is black over all of {sample.name}")
+        if fill := self.masks.get("fill"):
+            hole = fill.read_mask(self.device) >= 0.5
+            usable &= ~hole
+            if not usable.any():
+                raise GpustyleError(f"{fill.name} leaves nothing to sample: it is white over every usable pixel")
+        return usable, hole
+
+
+def _batch_key(request: Request) -> tuple[int, int, int]:
+    """Equal for requests that can share a batch. Alpha is a mask of the sample's own."""
+    sample = request.sample
+    return sample.height, sample.width, sample.has_alpha and id(sample)
