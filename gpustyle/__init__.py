@@ -14,13 +14,8 @@ if TYPE_CHECKING:
 
 __all__ = ["GpustyleError", "Painter", "Result", "__version__", "replay", "stylize", "synthesize"]
 
-# Torch reads these when it loads. Huge pages make large CPU tensors several times cheaper to allocate.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 # Otherwise matrix products round differently with each number of threads, which can change a stroke.
 os.environ.setdefault("MKL_CBWR", "AUTO,STRICT")
-# When another program holds a core, threads that spin long for each other can be a hundred times slower.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 # These load torch, which takes a second, so they are imported on first use.
 _MODULE_OF = {

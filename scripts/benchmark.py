@@ -9,6 +9,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from gpustyle.cli.startup import tune_environment
+
+tune_environment()  # as the command does, and before torch loads
+
+# ruff: noqa: E402
 import torch
 from benchmarks import large, painting, textures
 from benchmarks.bench import Bench

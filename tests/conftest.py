@@ -1,5 +1,10 @@
 import pytest
-import torch
+
+from gpustyle.cli.startup import tune_environment
+
+tune_environment()
+
+import torch  # noqa: E402
 
 # Test inputs are small, and spinning threads on busy cores are far slower than one.
 torch.set_num_threads(1)

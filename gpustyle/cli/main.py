@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from gpustyle.cli import run, stylize, synthesize
 from gpustyle.cli.flags import Parser
+from gpustyle.cli.startup import tune_environment
 from gpustyle.cli.terminal import one_line_errors
 from gpustyle.version import __version__
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    tune_environment()
     parser = Parser(prog="gpustyle", description="Repaint photos from a painting, and grow textures from a sample.")
     parser.add_argument("--version", action="version", version=f"gpustyle {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

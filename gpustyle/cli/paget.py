@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpustyle.cli.flags import Parser, add_settings, given_settings
+from gpustyle.cli.startup import tune_environment
 from gpustyle.cli.synthesize import write_textures
 from gpustyle.cli.terminal import one_line_errors
 from gpustyle.settings.definition import settings_of
@@ -11,6 +12,7 @@ from gpustyle.settings.texture import TextureSettings
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    tune_environment()
     parser = Parser(
         prog="nonparaMRF_strong",
         usage="%(prog)s [-l N] [-n N] [-s] [-t N] [-i N] [-w X] [-c] [-x N] [-y N] [-m IMAGE] [-o OUT] [-h] SAMPLE",
