@@ -47,7 +47,8 @@ def bridge(
 
     details, tones = describe(bank)
     variance = details.square().sum(2).long().sum(1, keepdim=True) / (BLOCKS * len(points))
-    correction = (TONE * _correction(grid, batch, pyramid[level], bank)).round_().flatten(2).mT  # [B, h * w, 3]
+    correction = _correction(grid, batch, pyramid[level], bank).clamp_(-254, 254)  # so that its squares sum exactly
+    correction = correction.mul_(TONE).round_().flatten(2).mT  # [B, h * w, 3]
     need = correction.square().sum(2)
     need *= (need > TONE**2 * (NEGLIGIBLE * variance).clamp_min(1)) & wanted[:, None]
     sites = need.argsort(dim=1, descending=True, stable=True)[:, : int((need > 0).sum(1).max())]
@@ -57,7 +58,7 @@ def bridge(
         own = sources.gather(1, site)
         detail, tone = describe(own)
         tone += correction.gather(1, site[..., None].expand_as(tone))
-        found = _apart(detail, details).add_(_apart(tone, tones), alpha=len(points)).argmin(2)
+        found = _apart(detail, details).add_(_apart(tone, tones).mul_(len(points))).argmin(2)
         trials = bank.gather(1, found)[..., None] + moves  # [B, S, 9]
         their_detail, their_tone = describe(trials)
         errors = their_detail.sub_(detail[:, :, None]).square_().sum(3) / len(points)

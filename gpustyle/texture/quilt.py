@@ -2,12 +2,15 @@
 
 Cells are settled one diagonal at a time, so that courses and weaves keep their phase across the whole output. Each
 searches a bank of M patches for its K nearest on a coarse level, then slides those into line on finer ones. Patches
-are compared at P points, in the zones where they overlap each of their Z contacts.
+are compared at points in the zones where they overlap each of their Z contacts.
+
+The points come in G groups of P, so few that float32 sums their squared differences exactly, in any order.
 """
 
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
@@ -30,6 +33,7 @@ REMOTE_ROWS, REMOTE_COLUMNS = 0.7, 0.175  # a fill's handicap for each cell of d
 ECHO = 0.7  # a fill's handicap for repeating a neighbouring cell's patch
 BAN = 0.4  # of a cell: a patch this near to continuing its neighbour would end in pasting the sample whole
 _DICE = 32749  # a prime
+_MOST_WEIGHT = 2**24 // (3 * 254**2 + FAINT)  # of a group of points, if every colour is as far off as it can be
 
 
 class Quilt:
@@ -67,7 +71,7 @@ class Quilt:
         zones[4] = True
         zones = zones[: 5 if domain.hole is not None else 4 if domain.cyclic else 2]
         weights = zones * torch.tensor([1.0, 1, 1, 1, TRUST])[: len(zones), None]
-        self.points, self.zones = points[zones.any(0)].to(device), weights[:, zones.any(0)].to(device)  # [P], [Z, P]
+        self.points, self.zones = (each.to(device) for each in _grouped(points[zones.any(0)], weights[:, zones.any(0)]))
 
         fits = blocks_within(searched, down.side, across.side)
         self.fits = Raster(fits[None], 0, False)
@@ -76,9 +80,9 @@ class Quilt:
         self.bank = spread_over(fits, size, batch.streams(0))  # [B, M]
         self.nearest = min(nearest, size)
         # A table of random numbers takes fewer launches than hashing for each wave.
-        self.dice = uniform(batch.streams(1)[:, None], torch.arange(_DICE, device=device))
+        self.dice = CHANCE * uniform(batch.streams(1)[:, None], torch.arange(_DICE, device=device))
         self.search_level = min(max(min(cell) // POINTS, 1).bit_length() - 1, level)
-        self.entries = self._describe(self.bank, self.search_level)  # [B, M, 5, P]
+        self.entries = self._describe(self.bank, self.search_level)  # [B, G, M, 5, P]
         self.slides = slides(device)[: 1 if size == places or not self.search_level else None]
         self.usage = None if domain.hole is not None else Usage(batch, pyramid[0], self.bank, inside, self.shape)
         self.ban = max(round(BAN * min(cell)), 1)
@@ -87,7 +91,7 @@ class Quilt:
     def solve(self, progress: Progress) -> None:
         """Settle every cell, and give the grid's sites their sources."""
         grid, (rows, columns) = self.grid, self.shape
-        elements = self.bank.numel() + len(self.bank) * self.nearest * len(self.slides) * len(self.points)
+        elements = self.bank.numel() + len(self.bank) * self.nearest * len(self.slides) * self.points.numel()
         (row, dy), (column, dx) = (axis.owners(grid.level, grid.device) for axis in (self.down, self.across))
         if grid.free is None:
             waves = diagonals(rows, columns, grid.device)
@@ -108,7 +112,7 @@ class Quilt:
     def _settle(self, rows: Tensor, columns: Tensor) -> None:  # [S], [S]
         linked, moves = (take(self.row_links, rows) + take(self.column_links, columns)).unbind(1)  # [S, 5]
         proposals = (self.corners[:, linked] + moves.int())[..., : len(self.zones)]  # [B, S, Z]
-        mismatch = _mismatch(self._query(proposals, self.search_level), self.entries)  # [B, S, M]
+        mismatch = _mismatch(self._query(proposals, self.search_level).transpose(1, 2), self.entries)  # [B, S, M]
         if self.usage is None:
             handicap = self._remoteness(proposals[..., 4:]).add_(self._near(self.corners[:, linked[:, :4]]), alpha=ECHO)
         else:
@@ -120,7 +124,7 @@ class Quilt:
         level = max(self.search_level - 1, 0)
         patches, mismatch = self._slide(patches, proposals, level)
         dice = self.dice.gather(1, kept.add(linked[:, 4:], alpha=BANK).flatten(1) % _DICE).view_as(kept)
-        winner = mismatch.log_().add_(handicap.gather(2, kept)).add_(dice, alpha=CHANCE).argmin(2, keepdim=True)
+        winner = mismatch.log_().add_(handicap.gather(2, kept)).add_(dice).argmin(2, keepdim=True)
         patch = patches.gather(2, winner)
         for finer in reversed(range(level)):
             patch, _ = self._slide(patch, proposals, finer)
@@ -131,20 +135,20 @@ class Quilt:
     def _slide(self, patches: Tensor, proposals: Tensor, level: int) -> tuple[Tensor, Tensor]:  # [B, S, K], [B, S, Z]
         """Move each patch by up to one pixel of `level`, to where its mismatch is least. Returns both."""
         trials = patches[..., None] + (self.slides << level)  # [B, S, K, 9]
-        mismatch = _mismatch(self._query(proposals, level)[:, :, None], self._describe(trials.flatten(2), level))
+        mismatch = _mismatch(self._query(proposals, level)[:, :, :, None], self._describe(trials.flatten(2), level))
         mismatch = mismatch.view_as(trials).masked_fill_(~self.fits.at(self.textures, trials), math.inf)
         least, slide = mismatch.min(3, keepdim=True)
         return trials.gather(3, slide)[..., 0], least[..., 0]
 
-    def _describe(self, patches: Tensor, level: int) -> Tensor:  # [B, ...] -> [B, ..., 5, P]
+    def _describe(self, patches: Tensor, level: int) -> Tensor:  # [B, ..., M] -> [B, ..., G, M, 5, P]
         """The patches' terms of a squared distance. The last says which points are in the sample."""
-        packed = self.pyramid[level].at(self.textures, patches[..., None] + self.points)
+        packed = self.pyramid[level].at(self.textures, patches[..., None, :, None] + self.points[:, None])
         colours, known = unpack_planes(packed), (packed != OUTSIDE).float()[..., None, :]
         return torch.cat([colours, colours.square().sum(-2, keepdim=True), known], -2)
 
-    def _query(self, proposals: Tensor, level: int) -> Tensor:  # [B, S, Z] -> [B, S, 5, P]
+    def _query(self, proposals: Tensor, level: int) -> Tensor:  # [B, S, Z] -> [B, S, G, 5, P]
         """The contacts' terms: the product with a description is the squared distance where both are known."""
-        shown = self.pyramid[level].at(self.textures, proposals[..., None] + self.points)  # [B, S, Z, P]
+        shown = self.pyramid[level].at(self.textures, proposals[..., None, None] + self.points)  # [B, S, Z, G, P]
         colours, weights = unpack_planes(shown), ((shown != OUTSIDE) * self.zones)[..., None, :]
         squares = colours.square().sum(-2, keepdim=True).add_(FAINT)
         return torch.cat([colours.mul_(-2), torch.ones_like(squares), squares], -2).mul_(weights).sum(2)
@@ -164,12 +168,19 @@ class Quilt:
         return (rows - (positions >> 16)).abs_(), (columns - positions.short().int()).abs_()
 
 
-def _mismatch(queries: Tensor, entries: Tensor) -> Tensor:  # [..., S, 5, P], [..., M, 5, P] -> [..., S, M]
+def _grouped(points: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:  # [N], [Z, N] -> [G, P], [Z, G, P]
+    """Points of no weight fill up the last group."""
+    groups = math.ceil(len(points) / (_MOST_WEIGHT // int(weights.sum(0).max())))
+    padding = (0, -len(points) % groups)
+    return F.pad(points, padding).view(groups, -1), F.pad(weights, padding).view(len(weights), groups, -1)
+
+
+def _mismatch(queries: Tensor, entries: Tensor) -> Tensor:  # [..., G, S, 5, P], [..., G, M, 5, P] -> [..., S, M]
     """The squared distance, made up for the points that a query has and an entry lacks."""
     weights = queries[..., 3, :]
-    asked, shared = weights.sum(-1, keepdim=True) + 1, (weights @ entries[..., 4, :].mT).add_(1)
-    distance = (queries.flatten(-2) @ entries.flatten(-2).mT).add_(asked - shared, alpha=UNSEEN).add_(1)
-    return distance.mul_((asked / shared).square_())
+    asked, shared = weights.sum((-3, -1))[..., None] + 1, (weights @ entries[..., 4, :].mT).sum(-3).add_(1)
+    distance = (queries.flatten(-2) @ entries.flatten(-2).mT).sum(-3, dtype=torch.int32)
+    return torch.add(distance, asked - shared, alpha=UNSEEN).add_(1).mul_((asked / shared).square_())
 
 
 def _least(scores: Tensor, count: int) -> Tensor:  # [..., M] -> [..., count]

@@ -54,7 +54,7 @@ def feather_seams(grid: Grid, colours: Raster, tones: Raster, reach: int) -> Non
         pivot = unpack(tones.at(texture, source)) / 2  # midway between the local tone and the sample's mean, which is 0
         pull = blend - own + 4 * CONTRAST * share * (1 - share) * (blend - pivot)
         pull *= (3 * (1 - share)).clamp_max(1)  # amid many small blocks, a blend would be a blur
-        wanted = own + pull * (pull.square().sum(1, keepdim=True) / (3 * PLAIN**2)).clamp_max(1)
+        wanted = own + pull * (squared_lengths(pull.clone())[:, None] / (3 * PLAIN**2)).clamp_max(1)
         options = colours.around(colours.index(texture, source), nudges)
         errors = squared_lengths(unpack(options).sub_(wanted.round_()[:, None])).int()
         # The rank rides in the low bits, so a tie goes to the shortest nudge.
