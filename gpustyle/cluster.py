@@ -1,6 +1,7 @@
 """Spreading work over GPUs or machines with Dask: the runs of an experiment, or the tiles of one picture."""
 
 import itertools
+import logging
 import pickle
 import threading
 import uuid
@@ -72,7 +73,9 @@ def open_cluster(workers: int | None, scheduler: str | None, device: str) -> Ite
     with ExitStack() as stack:
         try:
             from distributed import Client
+            from distributed.utils import silence_logging_cmgr
 
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # gpustyle reports its own errors
             address = scheduler
             if workers is not None:
                 from gpustyle.local_cluster import local_cluster
@@ -80,6 +83,8 @@ def open_cluster(workers: int | None, scheduler: str | None, device: str) -> Ite
                 address = stack.enter_context(local_cluster(workers, device))
         except ImportError:
             raise missing_extra("--scheduler" if scheduler else "--workers", "cluster") from None
+        except RuntimeError as error:
+            raise GpustyleError(f"the workers could not start: {error.__cause__ or error}") from None
         try:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:

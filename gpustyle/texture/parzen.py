@@ -20,7 +20,7 @@ from gpustyle.texture.regions import spread_over
 
 LOG_UNIT = 1024  # scores count this many to a nat
 FLOOR = 16  # a pair is never taken as less than 1/16 as likely as chance, or every product would be 0 at a seam
-MOST_PIXELS = 2**18  # of a larger level, this many are counted, spread evenly
+MOST_COUNTED = 2**18  # of a larger level, this many are counted, spread evenly
 _PROBES_PER_MEMBER = 4
 _WINDOW_PROBES = 128
 _NEVER = -(2**20)  # the logarithm of 0
@@ -59,7 +59,7 @@ def half_widths(colours: Tensor, usable: Tensor, ks: list[int]) -> list[Tensor]:
     if not any(ks):
         return [colours.new_zeros(len(colours))] * len(ks)
     total = int(usable.sum())
-    counted = min(total, MOST_PIXELS)
+    counted = min(total, MOST_COUNTED)
     ks = [min(k * counted // total, counted - 1) for k in ks]
     everywhere, probes = (_pick(colours, usable, count) for count in (counted, min(counted, _WINDOW_PROBES)))
     sums = colours.new_zeros((len(colours), max(ks) + 1), dtype=torch.int64)
@@ -88,7 +88,7 @@ class AutoModel:
         count, device = len(colours), colours.device
         self.offsets, self.half_width = offsets, half_width
         self.colours = Raster(torch.where(usable, colours, NO_COLOUR), level, NO_COLOUR, reach)
-        self.pixels = min(int(usable.sum()), MOST_PIXELS)
+        self.pixels = min(int(usable.sum()), MOST_COUNTED)
         logs = np.log(np.arange(1, self.pixels + box_members + 2)) * LOG_UNIT
         self.log = torch.tensor(np.append(_NEVER, logs.round()), dtype=torch.int32, device=device)
 

@@ -11,7 +11,7 @@ from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture.batch import Batch
 from gpustyle.texture.grid import Domain, Grid, Sites, neighbourhood, with_centre
 from gpustyle.texture.parzen import (
-    MOST_PIXELS,
+    MOST_COUNTED,
     NO_COLOUR,
     AutoModel,
     distance,
@@ -29,7 +29,7 @@ FRESH_TRIES = 8
 
 def bytes_held(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
     """For one texture, apart from its steps' scratch."""
-    windows = 4 * len(neighbourhood(settings.order, settings.square)) * min(sample_pixels, MOST_PIXELS)
+    windows = 4 * len(neighbourhood(settings.order, settings.square)) * min(sample_pixels, MOST_COUNTED)
     boxes = 12 * settings.box_members * min(sample_pixels, 2**21)
     return 64 * sample_pixels + windows + boxes + (10 if settings.cyclic else 6) * output_pixels
 

@@ -129,6 +129,12 @@ def test_with_no_worker_left_it_fails_and_says_so(monkeypatch):
             list(results)
 
 
+def test_a_worker_that_dies_as_it_starts_is_one_line(monkeypatch):
+    monkeypatch.setattr(local_cluster, "_IGNORE_CTRL_C", "import os\nos._exit(1)")
+    with pytest.raises(GpustyleError, match="the workers could not start"), open_cluster(1, None, "cpu"):
+        pass
+
+
 def test_windows_are_mapped_through_an_existing_scheduler(scheduler):
     image = torch.arange(35.0).view(1, 5, 7)
     windows = Window(0, 0, 5, 7).split(3, 4)

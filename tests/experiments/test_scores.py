@@ -114,3 +114,11 @@ def test_the_learned_score_prefers_the_painting_to_a_recoloured_photo(photo, pai
 
     assert style(painting.flip(2)) > 0.9
     assert style(scores.recolour([photo], [painting])[0]) < style(painting.flip(2)) - 0.1
+
+
+def test_a_view_is_reduced_in_steps_that_cuda_can_take(device, monkeypatch):
+    widths, interpolate = [], F.interpolate
+    monkeypatch.setattr(F, "interpolate", lambda x, size, **how: widths.append(size[1]) or interpolate(x, size, **how))
+    whole = Views.of_image(torch.full((3, 64, 32768), 0.5, device=device)).whole
+    assert widths == [2048, 512]
+    assert torch.allclose(whole, torch.full((3, 1, 512), 0.5, device=device))

@@ -115,7 +115,7 @@ def test_half_width_is_the_mean_distance_to_the_k_nearest_colours(device):
 
 
 def test_a_large_level_is_counted_on_a_bounded_share(device, monkeypatch):
-    monkeypatch.setattr(parzen, "MOST_PIXELS", 20)
+    monkeypatch.setattr(parzen, "MOST_COUNTED", 20)
     oracle = BruteForce(256, 0)
     model, (candidates, neighbours) = oracle.model(device, members=4), oracle.sites()
     scores = model.score(first_texture(6, device), positions(candidates, 6, device), positions(neighbours, 6, device))
