@@ -7,19 +7,21 @@ import json
 import math
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gpustyle.errors import GpustyleError
-from gpustyle.images.canvas import Finished, MemoryCanvas, ScratchCanvas, remove_scratch, scratch_files
 from gpustyle.images.destination import check_destination
 from gpustyle.images.encode import encode, quantise, srgb_profile
 from gpustyle.images.formats import format_of
 from gpustyle.images.paths import user_path
 from gpustyle.images.picture import ImageLike, Picture, open_picture
+from gpustyle.images.spool import Finished, MemorySpool, Spool, has_scratch, scratch_spool
 from gpustyle.images.vips import Dpi
 from gpustyle.memory import Budget, with_retry
 from gpustyle.ops.modes import plain_torch
@@ -90,33 +92,23 @@ class Result:
         encoder_bytes = file_format.encoder_bytes(self.height, self.width, self.rendering.channels, bit_depth)
         if encoder_bytes > SMALL_BYTES:
             budget.require(encoder_bytes)
-        with self._stopwatch("render"):
-            canvas = self._canvas(path, bit_depth, budget.spare_host_bytes - encoder_bytes)
-            self._draw(canvas, bit_depth, budget, progress, map_windows)
-        with self._stopwatch("save"):
+        with self._spool(path, bit_depth, budget.spare_host_bytes - encoder_bytes) as spool:
+            self._draw(spool, bit_depth, budget, progress, map_windows)
+            record, report = self.settings.record(), functools.partial(progress, "saving")
             try:
-                encode(
-                    canvas.image,
-                    path,
-                    dpi=self.dpi,
-                    record=self.settings.record(),
-                    profile=self._profile(),
-                    report=functools.partial(progress, "saving"),
-                )
+                with self._stopwatch("save"):
+                    encode(spool.image, path, dpi=self.dpi, record=record, profile=self._profile(), report=report)
             except GpustyleError:
-                remove_scratch(path)  # on a full disk, give the space back
+                spool.discard()  # on a full disk, give the space back
                 raise
-            remove_scratch(path)
+            spool.discard()
         return path
 
     def to_pil(self) -> "PIL.Image.Image":
         """The picture with 8 bits a channel."""
         import PIL.Image
 
-        canvas = MemoryCanvas((self.height, self.width, self.rendering.channels), 8)
-        with self._stopwatch("render"):
-            self._draw(canvas, 8, self._budget(), no_progress, None)
-        picture = PIL.Image.fromarray(canvas.pixels[..., 0] if self.rendering.channels == 1 else canvas.pixels)
+        picture = PIL.Image.fromarray(self._pixels(8))
         if self.dpi:
             picture.info["dpi"] = self.dpi
         return picture
@@ -127,6 +119,12 @@ class Result:
         masks = [user_path(mask) for mask in self._masks().values() if isinstance(mask, str | os.PathLike)]
         return [*(picture.path for picture in self.inputs), *masks]
 
+    def __array__(self, dtype: "np.typing.DTypeLike | None" = None, copy: bool | None = None) -> np.ndarray:
+        """[H, W, C], or [H, W] for grey: uint8, or uint16 if the result has 16 bits."""
+        if copy is False:
+            raise ValueError("a result is drawn into a new array, so copy=False cannot be met")
+        return np.asarray(self._pixels(self.bit_depth), dtype)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.width} x {self.height} on {self.device}>"
 
@@ -135,6 +133,11 @@ class Result:
         preview.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
         preview.save(file, "PNG", compress_level=1)
         return file.getvalue()
+
+    def _pixels(self, bit_depth: int) -> np.ndarray:  # -> [H, W, C], or [H, W] for grey
+        spool = MemorySpool((self.height, self.width, self.rendering.channels), bit_depth)
+        self._draw(spool, bit_depth, self._budget(), no_progress, None)
+        return spool.pixels[..., 0] if self.rendering.channels == 1 else spool.pixels
 
     def _budget(self) -> Budget:
         return Budget(self.settings.memory_bytes, self.device)
@@ -148,26 +151,26 @@ class Result:
         names = [name for name, declared in settings_of(owner).items() if declared.is_image]
         return {name: mask for name in names if (mask := getattr(self.settings, name)) is not None}
 
-    def _canvas(self, path: Path, bit_depth: int, spare_bytes: int) -> MemoryCanvas | ScratchCanvas:
+    def _spool(self, path: Path, bit_depth: int, spare_bytes: int) -> AbstractContextManager[Spool]:
         shape = (self.height, self.width, self.rendering.channels)
         fits = math.prod(shape) * bit_depth // 8 <= max(spare_bytes // 4, 2**20)
-        is_long = self.height * self.width > RESUMABLE_PIXELS or scratch_files(path)
-        if fits and (self._image is not None or not is_long):
-            return MemoryCanvas(shape, bit_depth)
+        is_long = self._image is None and self.height * self.width > RESUMABLE_PIXELS
+        if fits and not is_long and not has_scratch(path):
+            return nullcontext(MemorySpool(shape, bit_depth))
         cell = self.rendering.tile or CELL
         digests = [open_picture(source, "mask").digest() for source in (*self.inputs, *self._masks().values())]
         decided_by = json.dumps([self.settings.record(), digests, shape, bit_depth, cell, self.device.type])
-        return ScratchCanvas(path, hashlib.sha256(decided_by.encode()).hexdigest()[:24], shape, bit_depth, cell)
+        return scratch_spool(path, hashlib.sha256(decided_by.encode()).hexdigest()[:24], shape, bit_depth, cell)
 
     def _draw(
         self,
-        canvas: MemoryCanvas | ScratchCanvas,
+        spool: Spool,
         bit_depth: int,
         budget: Budget,
         progress: Progress,
         map_windows: MapWindows | None,
     ) -> None:
-        windows = [w for w in plan_windows(self.rendering, budget.spare_device_bytes) if not canvas.has(w)]
+        windows = [w for w in plan_windows(self.rendering, budget.spare_device_bytes) if not spool.has(w)]
         render = functools.partial(render_pixels, self.rendering, bit_depth)
         if (image := self._image) is not None:
             finished = render_shrinking(lambda window: quantise(window.crop(image), bit_depth), windows, True)
@@ -175,7 +178,8 @@ class Result:
             finished = map_windows(render, windows)
         else:
             finished = render_shrinking(render, windows, not self.rendering.tile)
-        canvas.fill(_reporting(finished, sum(window.height * window.width for window in windows), progress))
+        with self._stopwatch("render"):
+            spool.fill(_reporting(finished, sum(window.height * window.width for window in windows), progress))
 
 
 def _reporting(finished: Finished, total_pixels: int, progress: Progress) -> Finished:

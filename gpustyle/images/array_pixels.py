@@ -29,6 +29,7 @@ class ArrayPixels:
     reading_bytes = 0
 
     @classmethod
+    @vips.letting_go()
     def from_pil(cls, source: "PIL.Image.Image", name: str, raw: bool) -> "ArrayPixels":
         _check_not_empty(source.size, name)
         decoded = decode_pil(source, name)

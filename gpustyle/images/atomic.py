@@ -1,6 +1,5 @@
 """Writing a file so that it is either whole or as it was."""
 
-import hashlib
 import os
 import secrets
 import shutil
@@ -9,37 +8,37 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpustyle.errors import GpustyleError
+from gpustyle.images.working_files import discard, working_file
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
+    """Yield an empty file with the same suffix, which replaces `path` if the block succeeds."""
     target = Path(os.path.realpath(path))  # a link is written through, not replaced
-    prefix = f"{working_prefix(target)}.partial-"
-    partial = target.with_name(f"{prefix}{os.getpid()}-{secrets.token_hex(4)}{target.suffix}")
-    with write_errors(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(target.parent, prefix)
+    with write_errors(path), partial_file(target) as partial:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        with suppress(OSError):  # no earlier file, or a drive without permissions
+            shutil.copymode(target, partial)
+        partial.replace(target)
+
+
+@contextmanager
+def partial_file(target: Path) -> Iterator[Path]:
+    """An empty file beside `target`, whose folder is made. It goes at the end of the block."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with working_file(target, "partial", secrets.token_hex(4) + target.suffix) as partial:
         try:
+            partial.touch(exist_ok=False)  # its mode follows the umask, which that of a file made by libvips would not
             yield partial
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
-            with suppress(OSError):  # no earlier file, or a drive without permissions
-                shutil.copymode(target, partial)
-            partial.replace(target)
         finally:
-            with suppress(OSError):  # gone if all went well; if it is still open, the next write removes it
-                partial.unlink()
+            discard(partial)
 
 
 def write_text(text: str, path: str | os.PathLike[str]) -> None:
     with atomic_write(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
-
-
-def working_prefix(path: Path) -> str:
-    """How the hidden working files beside `path` begin. A hash keeps them short, and free of pattern characters."""
-    return f".gpustyle-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"
 
 
 @contextmanager
@@ -48,12 +47,3 @@ def write_errors(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except OSError as error:
         raise GpustyleError(f"cannot write {path}: {error.strerror or error}") from error
-
-
-def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """Delete what killed processes left half written."""
-    for partial in folder.glob(f"{prefix}*"):
-        import psutil
-
-        if not psutil.pid_exists(int(partial.name.removeprefix(prefix).partition("-")[0])):
-            partial.unlink(missing_ok=True)

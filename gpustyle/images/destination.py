@@ -1,12 +1,11 @@
 """Checking, before the work, that its output can be written and will destroy nothing."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from gpustyle.errors import GpustyleError
-from gpustyle.images.atomic import write_errors
+from gpustyle.images.atomic import partial_file, write_errors
 from gpustyle.images.formats import check_pixel_limit, format_of
 from gpustyle.images.paths import user_path
 
@@ -42,6 +41,5 @@ def check_writable(path: str | os.PathLike[str], inputs: Iterable[Path | None]) 
                 raise GpustyleError(f"cannot write {path}: it is read-only")
         if blocker := next((folder for folder in target.parents if folder.is_file()), None):
             raise GpustyleError(f"cannot write {path}: {blocker} is a file, not a folder")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=target.parent).close()
-    return path
+        with partial_file(target):
+            return path

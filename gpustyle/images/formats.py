@@ -15,7 +15,7 @@ _BUFFERED_ROWS = 1200  # held between the stages of a streaming write
 @dataclass(frozen=True)
 class Format:
     name: str
-    saver: str  # the libvips operation
+    saver: str | None  # the libvips operation, which WebP does without
     options: Mapping[str, Any]
     longest_side: int = MAX_SIDE
     holds_alpha: bool = True
@@ -44,7 +44,7 @@ TIFF = Format(
     {"tile": True, "tile_width": 256, "tile_height": 256, "compression": "deflate", "level": 2, "resunit": "inch"},
     holds_16_bits=True,
 )
-WEBP = Format("WebP", "webpsave_target", {"Q": 95, "effort": 2}, longest_side=16_383, whole_bytes_per_pixel=(16, 48))
+WEBP = Format("WebP", None, {"quality": 95, "method": 2}, longest_side=16_383, whole_bytes_per_pixel=(16, 48))
 AVIF = Format(
     "AVIF",
     "heifsave_target",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gpustyle.errors import GpustyleError
+from gpustyle.images import vips
 from gpustyle.images.decode import read_errors
 
 
@@ -36,7 +37,7 @@ class InputFile:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """What the block read is from the original bytes, or else it raises. A change is named before any damage."""
-        with read_errors(self.name):
+        with read_errors(self.name), vips.letting_go():
             self._check_unchanged()
             try:
                 yield

@@ -10,6 +10,7 @@ from gpustyle.images.paths import user_path
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NAMESPACE = "urn:gpustyle:record:1"
+_PACKET = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>{}<?xpacket end="w"?>'
 
 
 def record_to_xmp(record: dict[str, Any]) -> bytes:
@@ -17,7 +18,7 @@ def record_to_xmp(record: dict[str, Any]) -> bytes:
     graph = ElementTree.SubElement(packet, "rdf:RDF", {"xmlns:rdf": _RDF})
     description = ElementTree.SubElement(graph, "rdf:Description", {"rdf:about": "", "xmlns:gpustyle": _NAMESPACE})
     ElementTree.SubElement(description, "gpustyle:record").text = json.dumps(record)
-    return ElementTree.tostring(packet)
+    return _PACKET.format(ElementTree.tostring(packet, "unicode")).encode()
 
 
 def read_record(path: str | os.PathLike[str]) -> dict[str, Any] | None:
@@ -25,7 +26,8 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any] | None:
     from gpustyle.images import vips
     from gpustyle.images.decode import decode_file
 
-    xmp = vips.field(decode_file(user_path(path), os.fspath(path), header_only=True).image, "xmp-data")
+    with vips.letting_go():
+        xmp = vips.field(decode_file(user_path(path), os.fspath(path), header_only=True).image, vips.XMP)
     if xmp is None or _NAMESPACE.encode() not in xmp:
         return None
     try:

@@ -1,7 +1,11 @@
-"""libvips, set up for this package, and the ways to and from NumPy."""
+"""Calling libvips, and the ways to and from NumPy."""
 
-from collections.abc import Callable
+import threading
+import traceback
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,17 +14,51 @@ import pyvips
 if TYPE_CHECKING:
     from gpustyle.ops.window import Window
 
-# Cached operations would keep files open and their pixels in memory, and nothing here repeats one.
-pyvips.cache_set_max(0)
-
 Image: TypeAlias = pyvips.Image
 Error = pyvips.Error
 
 PROFILE = "icc-profile-data"
+XMP = "xmp-data"
 MM_PER_INCH = 25.4
 
 Outcome = TypeVar("Outcome")
 Dpi = tuple[float, float]  # across, down
+
+
+_emptying_cache = threading.Lock()
+
+
+@contextmanager
+def letting_go() -> Iterator[None]:
+    """After the block, no image that it made keeps a file open or pixels in memory, unless the caller holds it.
+
+    A traceback would hold them, and so would libvips's cache. That cache is the host program's to configure, and has
+    no way to be bypassed, so it is emptied. It cannot give stale pixels, since it never keeps a load from a source.
+    """
+    try:
+        yield
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)
+        raise
+    finally:
+        with _emptying_cache:
+            most = pyvips.cache_get_max()
+            try:
+                pyvips.cache_set_max(0)
+            finally:
+                pyvips.cache_set_max(most)
+
+
+def file_source(path: Path) -> pyvips.Source:
+    with path.open("rb") as file:
+        return pyvips.Source.new_from_descriptor(file.fileno())  # libvips would parse [...] in a name
+
+
+def load(loader: str, source: pyvips.Source, fail_on: str = "error", **options: Any) -> Image:
+    """Its pixels are decoded as they are asked for."""
+    image = pyvips.Operation.call(f"{loader}load_source", source, access="sequential", fail_on=fail_on, **options)
+    image._references.append(source)  # as pyvips does for a buffer, or else a custom source loses its callbacks
+    return image
 
 
 def from_array(pixels: np.ndarray) -> Image:  # [H, W, C], uint8 or uint16

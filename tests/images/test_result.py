@@ -1,16 +1,23 @@
 import io
+import json
+import os
 import pickle
+import re
+import subprocess
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
+import pyvips
 import torch
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from gpustyle import GpustyleError, rendering
 from gpustyle import result as result_module
-from gpustyle.images import write_image
+from gpustyle.images import file_pixels, write_image
 from gpustyle.images.picture import Picture, open_picture
 from gpustyle.images.record import read_record
 from gpustyle.progress import Stopwatch
@@ -67,6 +74,10 @@ def stored(path):
 
 def area(windows):
     return sum(window.height * window.width for window in windows)
+
+
+def open_files(folder):
+    return [file.path for file in psutil.Process().open_files() if Path(file.path).is_relative_to(folder)]
 
 
 def stop_half_way(job, done):
@@ -268,3 +279,100 @@ def test_planned_windows_cover_the_picture_once_and_fit(seed):
         window.crop(covered).add_(1)
         assert area([window]) * 100 <= spare
     assert (covered == 1).all()
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_two_commands_can_write_one_large_output(tmp_path, noise, with_scratch, small_windows, seed):
+    path, slow, quick = tmp_path / "out.png", noise(256, 256), noise(256, 256, seed=seed)
+
+    def overtake(job, done):
+        if (job, done) == ("rendering", 0.5):
+            assert np.array_equal(stored(copy_of(quick).save(path)), quick)
+
+    assert np.array_equal(stored(copy_of(slow).save(path, overtake)), slow)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_photo_copied_over_while_saving_is_an_error(tmp_path, saved, noise, small_windows, monkeypatch):
+    monkeypatch.setattr(file_pixels, "DECODED_WHOLE_BYTES", 0)
+    photo, other = (saved(noise(256, 256, seed=seed), f"{seed}.tif", tile=True) for seed in (0, 1))
+
+    def copy_over(job, done):
+        if done == 0.5:
+            photo.write_bytes(other.read_bytes())
+
+    with pytest.raises(GpustyleError, match="changed while it was in use"):
+        copy_of(photo).save(tmp_path / "out.png", copy_over)
+    assert not (tmp_path / "out.png").exists()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".webp", ".avif"])
+def test_a_failed_save_closes_its_files_before_removing_them(tmp_path, noise, with_scratch, monkeypatch, suffix):
+    """As on Windows, an open file cannot be removed here."""
+    resource, unlink = pytest.importorskip("resource"), Path.unlink
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def unlink_unless_open(path, **options):
+        if path.suffix != ".lock" and str(path) in open_files(tmp_path):
+            raise PermissionError(13, "The file is in use")
+        unlink(path, **options)
+
+    def fill_disk(*arguments, **options):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+        encode(*arguments, **options)
+
+    encode = result_module.encode
+    monkeypatch.setattr(Path, "unlink", unlink_unless_open)
+    monkeypatch.setattr(result_module, "encode", fill_disk)
+    try:
+        with pytest.raises(GpustyleError, match="File too large"):
+            copy_of(noise(300, 300)).save(tmp_path / f"out{suffix}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".webp", ".avif"])
+def test_outputs_are_clean_in_other_tools(tmp_path, noise, suffix):
+    for seed in (1, 10):  # a record of even length, and one of odd
+        path = copy_of(noise(40, 40), settings=Settings(seed=seed)).save(tmp_path / f"out{suffix}")
+        assert subprocess.run(["identify", "-verbose", path], capture_output=True, check=True).stderr == b""
+        found = subprocess.check_output(["exiftool", "-validate", "-warning", "-a", "-s3", path], text=True)
+        # exiftool holds a TIFF to the baseline of 1992, which has neither tiles nor Deflate.
+        assert [line for line in found.splitlines()[1:] if not re.search("Strip|Compression", line)] == []
+        assert json.loads(subprocess.check_output(["exiftool", "-b", "-record", path]))["settings"]["seed"] == seed
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
+@pytest.mark.parametrize("suffix", [".png", ".webp"])
+@pytest.mark.parametrize("umask", [0o002, 0o077])
+def test_outputs_follow_the_umask(tmp_path, noise, suffix, umask):
+    earlier = os.umask(umask)
+    try:
+        path = copy_of(noise(4, 4)).save(tmp_path / f"out{suffix}")
+    finally:
+        os.umask(earlier)
+    assert path.stat().st_mode & 0o777 == 0o666 & ~umask
+
+
+def test_the_libvips_cache_keeps_its_size_and_nothing_of_ours(tmp_path, saved, noise, with_scratch, display_p3):
+    code = "import pyvips; pyvips.cache_set_max(77); import gpustyle.result; assert pyvips.cache_get_max() == 77"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    most = pyvips.cache_get_max()
+    Image.fromarray(noise(50, 50)).save(photo := tmp_path / "photo.jpg", icc_profile=display_p3)
+    read_record(copy_of(photo).save(tmp_path / "out.png"))
+    assert pyvips.cache_get_max() == most > 0
+    assert pyvips.cache_get_size() == 0 and open_files(tmp_path) == []
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_result_is_an_array(noise, device, dtype, channels):
+    result = copy_of(pixels := noise(9, 7, channels, dtype), device)
+    array = np.asarray(result)
+    assert array.dtype == dtype and np.array_equal(array, pixels.squeeze())
+    array[:] = 0
+    floats = np.array(result, dtype=np.float32)
+    assert floats.dtype == np.float32 and np.array_equal(floats, pixels.squeeze())
+    with pytest.raises(ValueError, match="copy=False"):
+        np.asarray(result, copy=False)

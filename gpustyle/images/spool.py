@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,8 +14,8 @@ import numpy as np
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
-from gpustyle.images.atomic import working_prefix, write_errors
-from gpustyle.images.decode import decode_file
+from gpustyle.images.atomic import write_errors
+from gpustyle.images.working_files import discard, has_working_file, working_file
 from gpustyle.ops.window import Window
 
 CHECKPOINT_SECONDS = 1.0  # the most finished work that a kill loses
@@ -25,7 +25,7 @@ Shape = tuple[int, int, int]  # height, width, channels
 Finished = Iterable[tuple[Window, np.ndarray]]  # windows in any order, with their pixels [h, w, C]
 
 
-class MemoryCanvas:
+class MemorySpool:
     def __init__(self, shape: Shape, bit_depth: int) -> None:
         self.pixels = np.empty(shape, f"uint{bit_depth}")
 
@@ -39,24 +39,25 @@ class MemoryCanvas:
     def image(self) -> vips.Image:
         return vips.from_array(self.pixels)
 
+    def discard(self) -> None:
+        del self.pixels
 
-class ScratchCanvas:
+
+class ScratchSpool:
     """An uncompressed TIFF, then one byte for each cell of a grid, set once that cell's pixels are written.
 
     Windows are made of whole cells, so a run with other windows can resume. The pages of a mapped file would count
     as the process's memory, and libvips maps a file of bare pixels, but streams a TIFF.
     """
 
-    def __init__(self, output: Path, key: str, shape: Shape, bit_depth: int, cell: int) -> None:
-        self._output, self._width, self._cell = output, shape[1], cell
-        self._path = output.with_name(f"{working_prefix(output)}.scratch-{key}")
+    def __init__(self, output: Path, path: Path, shape: Shape, bit_depth: int, cell: int) -> None:
+        self._output, self._path, self._width, self._cell = output, path, shape[1], cell
         height, width, channels = shape
         self._pixel_bytes = channels * bit_depth // 8
         self._header = _tiff_header(shape, bit_depth)
         self._marks_at = len(self._header) + height * width * self._pixel_bytes
         self._done = np.zeros((math.ceil(height / cell), math.ceil(width / cell)), bool)
         with write_errors(output):
-            remove_scratch(output, keep=self._path)
             if not self._path.exists() and shutil.disk_usage(output.parent).free < self._marks_at:
                 raise GpustyleError(f"cannot write {output}: it needs {self._marks_at / 1e6:.0f}MB free on that disk")
             self._path.touch()
@@ -83,8 +84,10 @@ class ScratchCanvas:
 
     def image(self) -> vips.Image:
         """It can be read once, from the top down."""
-        stored = decode_file(self._path, f"the scratch file of {self._output}").image
-        return vips.as_plain(stored)
+        return vips.as_plain(vips.load("tiff", vips.file_source(self._path)))
+
+    def discard(self) -> None:
+        discard(self._path)
 
     def _put(self, window: Window, pixels: np.ndarray) -> None:  # [h, w, C]
         with self._writing() as file:
@@ -111,8 +114,24 @@ class ScratchCanvas:
                 with self._path.open("r+b") as file:
                     yield file
             except OSError:
-                self._path.unlink(missing_ok=True)  # on a full disk, give the space back
+                self.discard()  # on a full disk, give the space back
                 raise
+
+
+Spool = MemorySpool | ScratchSpool
+
+
+@contextmanager
+def scratch_spool(output: Path, key: str, shape: Shape, bit_depth: int, cell: int) -> Iterator[ScratchSpool]:
+    """It resumes what a run with the same `key` left unfinished."""
+    with ExitStack() as stack:
+        with write_errors(output):
+            path = stack.enter_context(working_file(output, "scratch", key))
+        yield ScratchSpool(output, path, shape, bit_depth, cell)
+
+
+def has_scratch(output: Path) -> bool:
+    return has_working_file(output, "scratch")
 
 
 def _tiff_header(shape: Shape, bit_depth: int) -> bytes:
@@ -138,13 +157,3 @@ def _tiff_header(shape: Shape, bit_depth: int) -> bytes:
         tags[tiff.EXTRASAMPLES] = 2  # straight alpha
     tags.save(header := io.BytesIO())
     return header.getvalue()
-
-
-def scratch_files(output: Path) -> list[Path]:
-    return list(output.parent.glob(f"{working_prefix(output)}.scratch-*"))
-
-
-def remove_scratch(output: Path, keep: Path | None = None) -> None:
-    for scratch in scratch_files(output):
-        if scratch != keep:
-            scratch.unlink(missing_ok=True)
