@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor
 from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
 from gpustyle.images.colour import ROUNDING, to_srgb
-from gpustyle.images.decode import decode_pil
+from gpustyle.images.decode import decode_pil, read_errors
 from gpustyle.images.header import Header
 from gpustyle.ops.window import Window
 
@@ -26,15 +26,19 @@ class ArrayPixels:
 
     pixels: Tensor  # [H, W, C], uint8, uint16 or float32
     header: Header
+    stored: "ArrayPixels | None" = None  # if the colours were converted
     reading_bytes = 0
 
     @classmethod
     @vips.letting_go()
     def from_pil(cls, source: "PIL.Image.Image", name: str, raw: bool) -> "ArrayPixels":
         _check_not_empty(source.size, name)
-        decoded = decode_pil(source, name)
-        image = to_srgb(decoded.image, raw, name)
-        return cls(torch.from_numpy(vips.upright_array(image)), Header.of(decoded, image))
+        with read_errors(name):
+            decoded = decode_pil(source)
+        image = to_srgb(decoded, raw, name)
+        header = Header.of(decoded, image)
+        stored = cls.from_pil(source, name, raw=True) if header.stored_profile else None
+        return cls(torch.from_numpy(vips.upright_array(image)), header, stored)
 
     @classmethod
     def from_array(cls, source: np.ndarray | Tensor, name: str) -> "ArrayPixels":
@@ -53,17 +57,20 @@ class ArrayPixels:
     def reader(self, top_down: bool) -> Callable[[Window], Tensor]:  # -> [h, w, C]
         return lambda window: self.pixels[window.top : window.bottom, window.left : window.right]
 
+    def as_stored(self) -> "ArrayPixels":
+        return self.stored or self
+
     def digest(self) -> str:
         digest = hashlib.sha256(repr(self.header).encode())
-        for rows in self.pixels.split(256):
+        for rows in self.as_stored().pixels.split(256):
             digest.update(rows.cpu().numpy().tobytes())
         return digest.hexdigest()
 
-    def __getstate__(self) -> tuple[np.ndarray, Header]:
-        return self.pixels.cpu().numpy(), self.header  # torch cannot unpickle uint16
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"pixels": self.pixels.cpu().numpy()}  # torch cannot unpickle uint16
 
-    def __setstate__(self, state: tuple[np.ndarray, Header]) -> None:
-        self.pixels, self.header = torch.from_numpy(state[0]), state[1]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, pixels=torch.from_numpy(state["pixels"]))
 
 
 def _check_not_empty(shape: tuple[int, ...], name: str) -> None:

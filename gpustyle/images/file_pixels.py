@@ -1,8 +1,10 @@
 """Windows of a file's upright sRGB pixels, in bounded memory."""
 
+import copy
 import functools
 import shutil
 import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -32,8 +34,10 @@ class FilePixels:
         self._kept: Crop | None = None
         with self.file.reading():
             decoded = decode_file(path, name, header_only=True)
-            self.header = Header.of(decoded, to_srgb(decoded.image, raw, name))
+            self.header = Header.of(decoded, to_srgb(decoded, raw, name))
             check_float_range(decoded.image, name)
+        if decoded.several:
+            warnings.warn(f"{name} has several frames or pages; only the first at full size is used", stacklevel=1)
 
     @property
     def reading_bytes(self) -> int:
@@ -53,6 +57,11 @@ class FilePixels:
 
         return read
 
+    def as_stored(self) -> "FilePixels":
+        stored = copy.copy(self)
+        stored.raw = True
+        return stored
+
     def digest(self) -> str:
         return self.file.digest()
 
@@ -61,7 +70,7 @@ class FilePixels:
 
     def _open(self, top_down: bool) -> Crop:
         decoded = decode_file(self.file.path, self.name)
-        image = to_srgb(decoded.image, self.raw, self.name)
+        image = to_srgb(decoded, self.raw, self.name)
         if self.header.bytes <= DECODED_WHOLE_BYTES:
             pixels = vips.upright_array(image)
             return lambda window: pixels[window.top : window.bottom, window.left : window.right]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gpustyle.images import vips
+from gpustyle.images.colour import STORED_PROFILE
 from gpustyle.images.decode import Decoded
 
 
@@ -16,6 +17,7 @@ class Header:
     lossy: bool = False
     decoder_bytes: int = 0
     profile: bytes | None = None  # the ICC profile of the converted pixels
+    stored_profile: bytes | None = None  # of RGB that had to be converted
 
     @classmethod
     def of(cls, decoded: Decoded, converted: vips.Image) -> "Header":
@@ -33,6 +35,7 @@ class Header:
             lossy=decoded.lossy,
             decoder_bytes=decoded.decoder_bytes,
             profile=vips.field(converted, vips.PROFILE),
+            stored_profile=vips.field(converted, STORED_PROFILE),
         )
 
     @property

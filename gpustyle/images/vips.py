@@ -56,8 +56,9 @@ def file_source(path: Path) -> pyvips.Source:
 
 def load(loader: str, source: pyvips.Source, fail_on: str = "error", **options: Any) -> Image:
     """Its pixels are decoded as they are asked for."""
+    pyvips.vips_lib.vips_error_clear()  # a load that succeeds can leave remarks, which would head the next error
     image = pyvips.Operation.call(f"{loader}load_source", source, access="sequential", fail_on=fail_on, **options)
-    image._references.append(source)  # as pyvips does for a buffer, or else a custom source loses its callbacks
+    image._references.append(source)  # as pyvips does for a buffer, or else a source in memory is freed
     return image
 
 
@@ -115,6 +116,10 @@ def orientation(image: Image) -> int:
     return field(image, "orientation") or 1
 
 
+def pages(image: Image) -> int:
+    return field(image, "n-pages") or 1
+
+
 def size_in_bytes(image: Image) -> int:
     return image.width * image.height * image.bands * (1 if image.format == "uchar" else 2)
 
@@ -125,6 +130,7 @@ def set_blob(image: Image, name: str, blob: bytes) -> None:
 
 def cause(error: Exception) -> str:
     """The line of a library's complaint that says most, without the name of the function that made it."""
-    lines = (error.detail if isinstance(error, Error) else str(error)).strip().splitlines() or ["no cause given"]
+    text = error.detail if isinstance(error, Error) else str(error)
+    lines = [line for line in text.strip().splitlines() if "bad seek" not in line] or ["no cause given"]
     telling = next((line for line in lines if line.startswith("system error")), lines[0])
     return telling.rpartition(": ")[2].strip()

@@ -75,11 +75,13 @@ def test_files_look_as_they_do_in_pillow(tmp_path, any_size, name, mode, options
         assert np.abs(levels(opened) - expected).max() <= tolerance
 
 
-@pytest.mark.parametrize("suffix", [".gif", ".webp", ".png", ".tif", ".mpo"])
-def test_an_animation_gives_its_first_frame(tmp_path, suffix):
+@pytest.mark.parametrize("suffix", [".gif", ".webp", ".png", ".tif", ".avif", ".mpo"])
+def test_an_animation_gives_its_first_frame_and_says_so(tmp_path, recwarn, suffix):
     red, blue = (Image.new("RGB", (16, 16), colour) for colour in ("red", "blue"))
     red.save(path := tmp_path / f"frames{suffix}", save_all=True, append_images=[blue])
     assert np.abs(levels(path)[..., :3] - [255, 0, 0]).max() <= 3
+    # A camera's MPO is one photo, with its preview or gain map.
+    assert ["several frames or pages" in str(note.message) for note in recwarn] == [True] * (suffix != ".mpo")
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
@@ -203,7 +205,7 @@ def test_a_tiled_file_with_its_tags_out_of_order_still_opens(saved, noise):
         (None, "No such file"),
         (b"", "empty"),
         (b"a shopping list", "not a JPEG, PNG"),
-        (b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>', "not a JPEG, PNG"),
+        (b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>', r"not supported \(Scalable Vector"),
     ],
 )
 def test_what_is_no_picture_is_named_with_the_cause(tmp_path, content, cause):
