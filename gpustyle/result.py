@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpustyle.compositing import Composite
 from gpustyle.errors import GpustyleError
 from gpustyle.images.destination import check_destination
 from gpustyle.images.encode import encode, quantise, srgb_profile
@@ -92,12 +93,13 @@ class Result:
         encoder_bytes = file_format.encoder_bytes(self.height, self.width, self.rendering.channels, bit_depth)
         if encoder_bytes > SMALL_BYTES:
             budget.require(encoder_bytes)
+        rendering, profile = self._for_file(bit_depth)
         with self._spool(path, bit_depth, budget.spare_host_bytes - encoder_bytes) as spool:
-            self._draw(spool, bit_depth, budget, progress, map_windows)
+            self._draw(rendering, spool, bit_depth, budget, progress, map_windows)
             record, report = self.settings.record(), functools.partial(progress, "saving")
             try:
                 with self._stopwatch("save"):
-                    encode(spool.image, path, dpi=self.dpi, record=record, profile=self._profile(), report=report)
+                    encode(spool.image, path, dpi=self.dpi, record=record, profile=profile, report=report)
             except GpustyleError:
                 spool.discard()  # on a full disk, give the space back
                 raise
@@ -136,15 +138,17 @@ class Result:
 
     def _pixels(self, bit_depth: int) -> np.ndarray:  # -> [H, W, C], or [H, W] for grey
         spool = MemorySpool((self.height, self.width, self.rendering.channels), bit_depth)
-        self._draw(spool, bit_depth, self._budget(), no_progress, None)
+        self._draw(self.rendering, spool, bit_depth, self._budget(), no_progress, None)
         return spool.pixels[..., 0] if self.rendering.channels == 1 else spool.pixels
 
     def _budget(self) -> Budget:
         return Budget(self.settings.memory_bytes, self.device)
 
-    def _profile(self) -> bytes | None:
-        """A data map's values were never converted, so they keep its profile, or its lack of one."""
-        return next((p.profile for p in self.inputs if p.raw), srgb_profile(self.rendering.channels))
+    def _for_file(self, bit_depth: int) -> tuple[Rendering, bytes | None]:
+        """What to save, and its profile. A data map was never converted, so it keeps its own, or its lack of one."""
+        if isinstance(self.rendering, Composite) and (composite := self.rendering.for_file(bit_depth)).profile:
+            return composite, composite.profile
+        return self.rendering, next((p.profile for p in self.inputs if p.raw), srgb_profile(self.rendering.channels))
 
     def _masks(self) -> dict[str, ImageLike]:
         owner: type = type(self.settings)
@@ -164,20 +168,21 @@ class Result:
 
     def _draw(
         self,
+        rendering: Rendering,
         spool: Spool,
         bit_depth: int,
         budget: Budget,
         progress: Progress,
         map_windows: MapWindows | None,
     ) -> None:
-        windows = [w for w in plan_windows(self.rendering, budget.spare_device_bytes) if not spool.has(w)]
-        render = functools.partial(render_pixels, self.rendering, bit_depth)
-        if (image := self._image) is not None:
+        windows = [w for w in plan_windows(rendering, budget.spare_device_bytes) if not spool.has(w)]
+        render = functools.partial(render_pixels, rendering, bit_depth)
+        if rendering is self.rendering and (image := self._image) is not None:
             finished = render_shrinking(lambda window: quantise(window.crop(image), bit_depth), windows, True)
         elif map_windows is not None:
             finished = map_windows(render, windows)
         else:
-            finished = render_shrinking(render, windows, not self.rendering.tile)
+            finished = render_shrinking(render, windows, not rendering.tile)
         with self._stopwatch("render"):
             spool.fill(_reporting(finished, sum(window.height * window.width for window in windows), progress))
 

@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -66,6 +66,8 @@ class Picture:
         header = pixels.header
         self.height, self.width, self.channels = header.height, header.width, header.channels
         self.bit_depth, self.dpi, self.profile = header.bit_depth, header.dpi, header.profile
+        self.stored_profile = header.stored_profile  # of RGB that is stored in another space than sRGB
+        self.is_float = isinstance(pixels, ArrayPixels) and pixels.pixels.is_floating_point()
         self.reading_bytes = pixels.reading_bytes  # host memory that a read takes besides its result
         self.has_alpha, self.is_grey = header.channels in (2, 4), header.channels < 3
 
@@ -95,8 +97,19 @@ class Picture:
 
     def read_mask(self, device: torch.device, size: Size | None = None, window: Window | None = None) -> Tensor:
         """[h, w]: exactly 0 where the mask selects nothing, and exactly 1 where it selects fully."""
+        self._check_mask_range()
         select = functools.partial(mask.strength, rule=self._mask_rule, lossy=self._pixels.header.lossy)
         return _snap(self._read(select, device, size, window)[0])
+
+    @property
+    def selects_nothing(self) -> bool:
+        """As a mask."""
+        self._check_mask_range()
+        return self._mask_peak <= (mask.NOISE if self._pixels.header.lossy else 0)
+
+    def as_stored(self) -> "Picture":
+        """The same picture, whose reads give the colours of its `stored_profile`."""
+        return Picture(self._pixels.as_stored(), self.name, self.raw)
 
     def digest(self) -> str:
         """A hash of the content."""
@@ -104,13 +117,24 @@ class Picture:
 
     @functools.cached_property
     def _mask_rule(self) -> mask.Rule:
-        stored = self._pixels
-        if isinstance(stored, ArrayPixels) and stored.pixels.dtype == torch.uint8 and stored.pixels.max() == 1:
-            raise GpustyleError(f"{self.name} holds only 0 and 1, but in uint8 white is 255; give bool or float")
-        if not self.has_alpha:
-            return mask.brightness
+        return mask.rule_for(self._blocks(), max(self.height, self.width)) if self.has_alpha else mask.brightness
+
+    @functools.cached_property
+    def _mask_peak(self) -> float:
+        return mask.peak(map(self._mask_rule, self._blocks()))
+
+    def _check_mask_range(self) -> None:
+        if not self.is_float and 0 < self._mask_peak <= mask.LABELS:
+            white = 2**self.bit_depth - 1
+            top = round(self._mask_peak * white)
+            raise GpustyleError(
+                f"{self.name} holds only 0 {'and' if top <= 1 else 'to'} {max(top, 1)}, but white is {white}; "
+                f"scale it to 0 and {white}, or give an array of bool or float"
+            )
+
+    def _blocks(self) -> Iterator[Tensor]:  # -> [h, w, C]
         blocks = Window(0, 0, self.height, self.width).split(*self._block_size("cpu"))
-        return mask.rule_for(map(_to_float, map(stored.reader(top_down=True), blocks)))
+        return map(_to_float, map(self._pixels.reader(top_down=True), blocks))
 
     def _shown(self, pixels: Tensor) -> Tensor:  # [h, w, C]
         """Editors keep the colours of what was erased. They must reach no output."""

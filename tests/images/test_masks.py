@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
+import gpustyle
 from gpustyle import GpustyleError
 from gpustyle.images.picture import open_picture
 
@@ -58,3 +61,29 @@ def test_bool_is_a_mask_but_uint8_ones_are_ambiguous(device):
     assert np.array_equal(selected(torch.from_numpy(DISC).to(device), device), DISC)
     with pytest.raises(GpustyleError, match="only 0 and 1"):
         selected(DISC.astype(np.uint8), device)
+
+
+@pytest.mark.parametrize(("dtype", "top"), [(np.uint8, 1), (np.uint8, 3), (np.uint16, 1), (np.uint16, 255)])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_file_of_class_numbers_gets_the_same_answer_as_an_array(saved, device, dtype, top, channels):
+    pixels = np.dstack([DISC * dtype(top)] * channels)
+    for source in (pixels, saved(pixels), saved(pixels, "mask.tif")):
+        with pytest.raises(GpustyleError, match=f"only 0 (and|to) {top}, but white is {np.iinfo(dtype).max}"):
+            selected(source, device)
+
+
+@pytest.mark.parametrize("gain", [1, 0.15])
+@pytest.mark.parametrize("zoom", [1, 8])
+def test_a_grey_photo_with_parts_erased_selects_what_is_left(device, gain, zoom):
+    size = (100 * zoom, 80 * zoom)
+    with Image.open(Path(gpustyle.__file__).with_name("samples") / "mountains.jpg") as photo:
+        grey = np.asarray(photo.convert("L").resize((100, 80)).resize(size)) * gain
+    left = DISC.repeat(zoom, 0).repeat(zoom, 1)
+    assert np.array_equal(selected(np.uint8(np.dstack([grey, 255 * left])), device), left)
+
+
+def test_drawn_greys_on_a_clear_layer_keep_their_strength(device):
+    ramp = np.linspace(20, 235, 100) + np.random.default_rng(0).random(DISC.shape)  # dithered
+    stripes = np.broadcast_to(255 * (np.arange(100) % 2), DISC.shape)
+    for grey in map(np.uint8, (np.full(DISC.shape, 128), ramp, stripes)):
+        assert selected(np.dstack([grey, np.uint8(255 * DISC)]), device) == pytest.approx(grey / 255 * DISC)
