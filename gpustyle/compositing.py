@@ -1,6 +1,7 @@
 """Laying paint over its photo: through the mask, and under the photo's transparency."""
 
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,12 +14,14 @@ from gpustyle.rendering import Rendering
 
 _BLENDING_BYTES_PER_PIXEL = 80
 
+Paint = TypeVar("Paint", bound=Rendering)
+
 
 @dataclass
-class Composite:
+class Composite(Generic[Paint]):
     """The `Rendering` of a painted photo. `paint` renders sRGB with no alpha, at the size of the output."""
 
-    paint: Rendering
+    paint: Paint
     photo: Picture
     mask: Picture | None
     profile: bytes | None = None  # of the rendered colours, if they are not sRGB
@@ -36,7 +39,7 @@ class Composite:
     def energy(self) -> float | None:
         return getattr(self.paint, "energy", None)
 
-    def for_file(self, bit_depth: int) -> "Composite":
+    def for_file(self, bit_depth: int) -> "Composite[Paint]":
         """In the photo's own colour space, if a mask protects pixels that sRGB might not hold."""
         profile = self.photo.stored_profile
         if not (self.mask and profile and suits_output(profile, bit_depth, self.photo.bit_depth)):

@@ -48,6 +48,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     load_torch()
     from gpustyle.cluster import window_mapper
+    from gpustyle.compositing import output_bit_depth
     from gpustyle.devices import describe_device
     from gpustyle.images.destination import check_destination
     from gpustyle.images.formats import format_of
@@ -60,7 +61,8 @@ def _run(arguments: argparse.Namespace) -> None:
     inputs = [arguments.photo, *arguments.paintings, *masks, arguments.config]
     height, width = Layout(photo, settings).output
     output = check_destination(arguments.output, inputs, (height, width))
-    painter.check(photo, format_of(output).encoder_bytes(height, width, 3 + photo.has_alpha, settings.bit_depth))
+    bit_depth = output_bit_depth(settings.bit_depth, photo, settings.mask)
+    painter.check(photo, format_of(output).encoder_bytes(height, width, 3 + photo.has_alpha, bit_depth))
     if arguments.explain:
         from gpustyle.painterly.explain import figure_paths
 

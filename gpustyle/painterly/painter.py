@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from gpustyle.compositing import Composite, output_bit_depth
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
 from gpustyle.images.formats import check_pixel_limit
@@ -31,12 +32,12 @@ MOST_PAINTINGS = 32
 
 
 class PainterlyResult(Result):
-    rendering: Painted
+    rendering: Composite[Painted]
 
     @property
     def ideal_scan_side(self) -> int | None:
         """If the painting's scan had to be enlarged much, the long side of one that would not need it."""
-        enlargement = self.rendering.scan_enlargement
+        enlargement = self.rendering.paint.scan_enlargement
         side = max(max(painting.height, painting.width) for painting in self.inputs[1:])
         return math.ceil(side * enlargement / 100) * 100 if enlargement > 2.5 else None
 
@@ -45,7 +46,7 @@ class PainterlyResult(Result):
         from gpustyle.painterly.explain import explain
 
         with plain_torch():
-            return with_retry(lambda: explain(self.rendering.job, Path(folder), self.input_paths))
+            return with_retry(lambda: explain(self.rendering.paint.job, Path(folder), self.input_paths))
 
 
 class Painter:
@@ -69,18 +70,18 @@ class Painter:
         progress("solving", 0.0)
 
         @plain_torch()
-        def paint() -> Painted:
+        def paint() -> Composite[Painted]:
             if self._library is None:
                 with timed("prepare"):
                     self._library = Library(self._paintings, resolved, choose_device(resolved.device))
             job = Job(picture, open_masks(picture, resolved, "mask", "detail_mask"), self._library, resolved, timed)
-            return Painted(job, _Reporter(progress, resolved.levels))
+            return Composite(Painted(job, _Reporter(progress, resolved.levels)), picture, job.masks.get("mask"))
 
         rendering = with_retry(paint)
         progress("solving", 1.0)
-        inputs = [picture, *self._paintings]
+        inputs, bit_depth = [picture, *self._paintings], output_bit_depth(resolved.bit_depth, picture, resolved.mask)
         return PainterlyResult(
-            rendering, settings=resolved, inputs=inputs, stopwatch=timed, bit_depth=resolved.bit_depth, dpi=picture.dpi
+            rendering, settings=resolved, inputs=inputs, stopwatch=timed, bit_depth=bit_depth, dpi=picture.dpi
         )
 
     def check(self, photo: ImageLike, saving_bytes: int = 0, **settings: Any) -> None:

@@ -1,6 +1,5 @@
 """Drawing any window of the output."""
 
-import torch
 from torch import Tensor
 
 from gpustyle.ops.colour import to_rgb
@@ -13,12 +12,11 @@ from gpustyle.painterly.solve import Observer
 class Painted:
     """The `Rendering` of a job. Most pictures are solved at once; a tiled one is solved as each tile is drawn."""
 
-    bytes_per_pixel = 160
+    channels, bytes_per_pixel = 3, 160
 
     def __init__(self, job: Job, observer: Observer) -> None:
         self.job, self.device, self.tile = job, job.device, job.layout.tile
         self.height, self.width = job.layout.output
-        self.channels = 3 + job.photo.has_alpha
         self._energies: dict[Window, Tensor] = {}
         self._enlargement: Enlargement | None = None
         self.scan_enlargement = 1.0
@@ -36,18 +34,11 @@ class Painted:
         tiles = self.job.layout.tiles
         return sum(float(self._energies[tile]) for tile in tiles) if len(self._energies) == len(tiles) else None
 
-    def render(self, window: Window) -> Tensor:  # -> [3 or 4, h, w]
-        job, size = self.job, (self.height, self.width)
+    def render(self, window: Window) -> Tensor:  # -> [3, h, w]
         if self._enlargement:
             paint = self._enlargement(window)
         else:
-            plan = job.plan(window, Observer())
+            plan = self.job.plan(window, Observer())
             self._energies[window] = plan.energy
             paint = to_rgb(window.relative_to(plan.window).crop(plan.image))
-        paint = paint.clamp_(0, 1)
-        if mask := job.masks.get("mask"):
-            photo = job.photo.read(self.device, size, window)[:3]
-            paint = torch.lerp(photo, paint, mask.read_mask(self.device, size, window))
-        if job.photo.has_alpha:
-            paint = torch.cat([paint, job.photo.read_alpha(self.device, size, window)[None]])
         return paint

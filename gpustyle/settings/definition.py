@@ -69,8 +69,9 @@ def settings_of(owner: type) -> dict[str, Setting]:
     declared = {}
     for field in dataclasses.fields(owner):
         options = typing.get_args(field.type)
-        choices = options if typing.get_origin(field.type) is Literal else ()
-        kind = type(choices[0]) if choices else options[0] if options else field.type
+        stated = options[0] if type(None) in options else field.type
+        choices = typing.get_args(stated) if typing.get_origin(stated) is Literal else ()
+        kind = type(choices[0]) if choices else stated
         declared[field.name] = dataclasses.replace(
             field.metadata["setting"],
             name=field.name,

@@ -30,7 +30,9 @@ class PainterlySettings(CommonSettings):
     mask: ImageSetting = setting(None, "Where to paint. Black comes back untouched, and grey blends.")
     detail_mask: ImageSetting = setting(None, "Where to work more finely, in white.")
     painting_mask: ImageSetting = setting(None, "Where to take paint from. Black is never used.")
-    bit_depth: Literal[8, 16] = setting(8, "Bits per channel in a PNG or TIFF output.")
+    bit_depth: Literal[8, 16] | None = setting(
+        None, "Bits per channel in a PNG or TIFF output. By default 8, or with a mask the photo's."
+    )
 
     resolution: int = advanced(
         880, "Solve on as many pixels as a square of this side has. 0 solves on the output's own pixels.", (0, 2048)

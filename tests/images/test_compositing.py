@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 
 from gpustyle import GpustyleError
+from gpustyle.cli.main import main
 from gpustyle.compositing import Composite, output_bit_depth
 from gpustyle.images import vips
 from gpustyle.images.picture import open_picture
@@ -124,3 +125,11 @@ def test_a_mask_that_selects_nothing_is_refused(saved, noise, name):
     for mask in (np.zeros((40, 60)), np.zeros((40, 60, 4), np.uint8), saved(np.zeros((40, 60, 1), np.uint8), name)):
         with pytest.raises(GpustyleError, match="selects nothing"):
             painted(noise(40, 60), mask)
+
+
+def test_the_command_protects_a_deep_wide_photo_by_default(tmp_path, tagged, saved, noise, display_p3):
+    photo, output = tagged(pixels := noise(40, 60, 3, np.uint16), display_p3), tmp_path / "out.tif"
+    painting, mask = saved(noise(128, 128), "painting.png"), saved(np.uint8(255 * RIGHT_HALF[..., None]), "mask.png")
+    main(["stylize", *map(str, (photo, painting, "--mask", mask, "-o", output))])
+    assert np.array_equal((loaded(output).numpy() == pixels).all(axis=-1), ~RIGHT_HALF)
+    assert loaded(output).get(vips.PROFILE) == display_p3

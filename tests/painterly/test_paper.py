@@ -18,7 +18,7 @@ class Log(Observer):
     """Each level's blocks, network, labels by iteration, and the canvas afterwards."""
 
     def __init__(self, result):
-        self.job, self.blocks, self.networks, self.labels, self.canvases = result.rendering.job, [], {}, {}, []
+        self.job, self.blocks, self.networks, self.labels, self.canvases = result.rendering.paint.job, [], {}, {}, []
         self.job.plan(self.job.layout.whole, self)
 
     def edges(self, edges):
