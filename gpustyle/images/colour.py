@@ -11,6 +11,7 @@ from gpustyle.images.decode import Decoded
 
 ROUNDING = 1e-3  # how far arithmetic may have carried a float outside 0..1
 STORED_PROFILE = "stored-profile"  # the field in which converted RGB keeps the profile that it had
+_INTENT = {"intent": "relative", "black_point_compensation": True}
 
 
 def to_srgb(decoded: Decoded, raw: bool, name: str) -> vips.Image:
@@ -31,7 +32,7 @@ def to_srgb(decoded: Decoded, raw: bool, name: str) -> vips.Image:
     if count == 4:
         colour = _transform(colour) if profile else _subtract_inks(colour)
     elif profile and not raw and _needs_transform(colour):
-        colour, stored_profile = _transform(colour)[:count], profile if count == 3 else None
+        colour, stored_profile = _transform(colour), profile if count == 3 else None
     converted = vips.as_plain(colour.bandjoin(image[count]) if image.bands > count else colour)
     if stored_profile:
         vips.set_blob(converted, STORED_PROFILE, stored_profile)
@@ -42,9 +43,9 @@ def to_srgb(decoded: Decoded, raw: bool, name: str) -> vips.Image:
 def from_srgb(image: Tensor, profile: bytes) -> Tensor:  # [3, h, w] in 0..1
     """Into the colour space of an RGB profile."""
     srgb = vips.from_array((image * 65535).round_().permute(1, 2, 0).cpu().numpy().astype(np.uint16))
-    lab = srgb.icc_import(input_profile="srgb", intent="relative").copy()
+    lab = srgb.icc_import(input_profile="srgb", **_INTENT).copy()
     vips.set_blob(lab, vips.PROFILE, profile)
-    converted = lab.icc_export(intent="relative", black_point_compensation=True, depth=16)
+    converted = lab.icc_export(depth=16, **_INTENT)
     return torch.from_numpy(converted.numpy() / np.float32(65535)).permute(2, 0, 1).to(image.device)
 
 
@@ -83,13 +84,16 @@ def _subtract_inks(inks: vips.Image) -> vips.Image:
 
 
 def _transform(colour: vips.Image) -> vips.Image:
-    return colour.icc_transform(
-        "srgb",
-        embedded=True,
-        intent="relative",
-        black_point_compensation=True,
-        depth=8 if colour.format == "uchar" else 16,
-    )
+    depth = 8 if colour.format == "uchar" else 16
+    if colour.bands > 1:
+        return colour.icc_transform("srgb", embedded=True, depth=depth, **_INTENT)
+    # A direct transform of grey would interpolate between too few levels, and lose the shadows.
+    levels = vips.as_plain(vips.Image.identity(ushort=depth == 16))
+    vips.set_blob(levels, vips.PROFILE, colour.get(vips.PROFILE))
+    table = levels.icc_import(embedded=True, **_INTENT).icc_export(output_profile="srgb", depth=depth, **_INTENT)
+    converted = colour.maplut(table[1]).copy()
+    converted.remove(vips.PROFILE)
+    return converted
 
 
 def _needs_transform(colour: vips.Image) -> bool:
@@ -98,4 +102,4 @@ def _needs_transform(colour: vips.Image) -> bool:
     lattice = np.stack(np.meshgrid(*[levels] * colour.bands), axis=-1).reshape(-1, len(levels), colour.bands)
     probe = vips.from_array(lattice)
     vips.set_blob(probe, vips.PROFILE, colour.get(vips.PROFILE))
-    return bool(np.abs(_transform(probe).numpy().astype(int) - lattice).max() > 1)
+    return bool(np.abs(np.atleast_3d(_transform(probe).numpy()).astype(int) - lattice).max() > 1)

@@ -60,7 +60,10 @@ def retag(path, **values):
 
 
 def png(pixels, profile=None, **chunks):
-    data = encoded(pixels, "PNG", icc_profile=profile)
+    return with_chunks(encoded(pixels, "PNG", icc_profile=profile), **chunks)
+
+
+def with_chunks(data, **chunks):
     for name, body in chunks.items():
         chunk = name.encode() + body
         data = data[:33] + struct.pack(">I", len(body)) + chunk + struct.pack(">I", zlib.crc32(chunk)) + data[33:]
@@ -188,8 +191,13 @@ def test_the_colour_chunks_of_a_png_are_honoured_except_in_a_data_map(written, c
             assert np.array_equal(levels(opened), levels(path))
 
 
-def test_gamma_applies_to_grey(written):
-    assert np.abs(levels(written(png(ORANGE[..., 1], gAMA=fixed(1)))) - ORANGE_IF_LINEAR[1]).max() <= 1
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_gamma_is_right_down_to_the_shadows(saved, written, channels, dtype):
+    light = np.tile(np.arange(256)[:, None] / 255, (2, 1, channels))
+    data = saved(np.rint(light * np.iinfo(dtype).max).astype(dtype)).read_bytes()
+    shown = 255 * np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    assert np.abs(levels(written(with_chunks(data, gAMA=fixed(1)))) - shown).max() <= 1
 
 
 def test_what_says_srgb_changes_nothing(written, noise, display_p3):
@@ -310,3 +318,10 @@ def test_a_plain_jpeg_loads_no_other_decoder(written, tmp_path):
     arguments = written(encoded(COLOURS, "JPEG")), tmp_path / "out.jpg"
     loaded = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split()
     assert "pyvips" in loaded and not {"PIL", "tifffile", "imagecodecs", "pillow_heif", "puremagic"} & set(loaded)
+
+
+def test_a_tiff_with_scrambled_tags_is_one_line(written):
+    data = bytearray(tiff((COLOURS, {})))
+    data[14] = 2  # its width is two numbers
+    with pytest.raises(GpustyleError, match="it is damaged"):
+        levels(written(data))

@@ -16,7 +16,17 @@ _RAW_SUFFIX = (
     r"\.(3fr|arw|cr[23w]|dcr|dng|erf|fff|gpr|iiq|k25|kdc|m[eo][fs]|mrw|nef|nrw|orf|pef|raf|rw[2l]|sr[2fw]|x3f)"
 )
 _LACKING = r"unsupported|unimplemented|not (yet )?(supported|implemented|configured)|requires the|no decoding plugin"
-_COMPLAINTS = (OSError, ValueError, EOFError, SyntaxError, RuntimeError, LookupError, ArithmeticError, struct.error)
+_COMPLAINTS = (
+    OSError,
+    ValueError,
+    TypeError,
+    EOFError,
+    SyntaxError,
+    RuntimeError,
+    LookupError,
+    ArithmeticError,
+    struct.error,
+)
 
 
 class Unreadable(Exception):
