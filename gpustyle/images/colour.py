@@ -32,7 +32,7 @@ def to_srgb(decoded: Decoded, raw: bool, name: str) -> vips.Image:
     if count == 4:
         colour = _transform(colour) if profile else _subtract_inks(colour)
     elif profile and not raw and _needs_transform(colour):
-        colour, stored_profile = _transform(colour), profile if count == 3 else None
+        colour, stored_profile = (_transform(colour), profile) if count == 3 else (_transform_grey(colour), None)
     converted = vips.as_plain(colour.bandjoin(image[count]) if image.bands > count else colour)
     if stored_profile:
         vips.set_blob(converted, STORED_PROFILE, stored_profile)
@@ -84,16 +84,24 @@ def _subtract_inks(inks: vips.Image) -> vips.Image:
 
 
 def _transform(colour: vips.Image) -> vips.Image:
-    depth = 8 if colour.format == "uchar" else 16
-    if colour.bands > 1:
-        return colour.icc_transform("srgb", embedded=True, depth=depth, **_INTENT)
-    # A direct transform of grey would interpolate between too few levels, and lose the shadows.
-    levels = vips.as_plain(vips.Image.identity(ushort=depth == 16))
-    vips.set_blob(levels, vips.PROFILE, colour.get(vips.PROFILE))
-    table = levels.icc_import(embedded=True, **_INTENT).icc_export(output_profile="srgb", depth=depth, **_INTENT)
-    converted = colour.maplut(table[1]).copy()
-    converted.remove(vips.PROFILE)
-    return converted
+    return colour.icc_transform("srgb", embedded=True, depth=8 if colour.format == "uchar" else 16, **_INTENT)
+
+
+def _transform_grey(grey: vips.Image) -> vips.Image:
+    """By a table of every level. libvips would interpolate between a few, and lose the shadows."""
+    import imagecodecs
+
+    levels = np.arange(2**8, dtype=np.uint8) if grey.format == "uchar" else np.arange(2**16, dtype=np.uint16)
+    table = imagecodecs.cms_transform(
+        levels[None],
+        grey.get(vips.PROFILE),
+        imagecodecs.cms_profile("srgb"),
+        colorspace="gray",
+        outcolorspace="rgb",
+        intent=imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC,
+        flags=imagecodecs.CMS.FLAGS.NOOPTIMIZE | imagecodecs.CMS.FLAGS.BLACKPOINTCOMPENSATION,
+    )
+    return grey.maplut(vips.from_array(table[..., 1:2]))
 
 
 def _needs_transform(colour: vips.Image) -> bool:
@@ -102,4 +110,4 @@ def _needs_transform(colour: vips.Image) -> bool:
     lattice = np.stack(np.meshgrid(*[levels] * colour.bands), axis=-1).reshape(-1, len(levels), colour.bands)
     probe = vips.from_array(lattice)
     vips.set_blob(probe, vips.PROFILE, colour.get(vips.PROFILE))
-    return bool(np.abs(np.atleast_3d(_transform(probe).numpy()).astype(int) - lattice).max() > 1)
+    return bool(np.abs(_transform(probe).numpy().astype(int) - lattice).max() > 1)
