@@ -94,7 +94,8 @@ class Result:
         if encoder_bytes > SMALL_BYTES:
             budget.require(encoder_bytes)
         rendering, profile = self._for_file(bit_depth)
-        with self._spool(path, bit_depth, budget.spare_host_bytes - encoder_bytes) as spool:
+        drawn_on = getattr(map_windows, "device_type", self.device.type)  # a cluster may have another kind of device
+        with self._spool(path, bit_depth, budget.spare_host_bytes - encoder_bytes, drawn_on) as spool:
             self._draw(rendering, spool, bit_depth, budget, progress, map_windows)
             record, report = self.settings.record(), functools.partial(progress, "saving")
             try:
@@ -155,7 +156,7 @@ class Result:
         names = [name for name, declared in settings_of(owner).items() if declared.is_image]
         return {name: mask for name in names if (mask := getattr(self.settings, name)) is not None}
 
-    def _spool(self, path: Path, bit_depth: int, spare_bytes: int) -> AbstractContextManager[Spool]:
+    def _spool(self, path: Path, bit_depth: int, spare_bytes: int, drawn_on: str) -> AbstractContextManager[Spool]:
         shape = (self.height, self.width, self.rendering.channels)
         fits = math.prod(shape) * bit_depth // 8 <= max(spare_bytes // 4, 2**20)
         is_long = self._image is None and self.height * self.width > RESUMABLE_PIXELS
@@ -163,7 +164,7 @@ class Result:
             return nullcontext(MemorySpool(shape, bit_depth))
         cell = self.rendering.tile or CELL
         digests = [open_picture(source, "mask").digest() for source in (*self.inputs, *self._masks().values())]
-        decided_by = json.dumps([self.settings.record(), digests, shape, bit_depth, cell, self.device.type])
+        decided_by = json.dumps([self.settings.record(), digests, shape, bit_depth, cell, self.device.type, drawn_on])
         return scratch_spool(path, hashlib.sha256(decided_by.encode()).hexdigest()[:24], shape, bit_depth, cell)
 
     def _draw(

@@ -217,6 +217,18 @@ def test_nothing_is_resumed_from_another_picture(tmp_path, saved, noise, with_sc
     assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.parametrize("kind", ["cpu", "cuda"])
+def test_only_windows_from_the_same_kind_of_device_are_resumed(tmp_path, noise, with_scratch, small_windows, kind):
+    def on_workers(render, windows):
+        return ((window, render(window)) for window in windows)
+
+    on_workers.device_type, pixels = kind, noise(256, 256)
+    with pytest.raises(KeyboardInterrupt):
+        copy_of(pixels).save(tmp_path / "out.png", stop_half_way, on_workers)
+    (here := copy_of(pixels)).save(tmp_path / "out.png")
+    assert (area(here.rendering.drawn) < 256 * 256) == (kind == "cpu")
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
 @pytest.mark.parametrize("scratch", [False, True])
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".webp", ".avif"])
