@@ -27,10 +27,6 @@ class Composite(Generic[Paint]):
     profile: bytes | None = None  # of the rendered colours, if they are not sRGB
 
     def __post_init__(self) -> None:
-        if self.mask and self.mask.selects_nothing:
-            raise GpustyleError(
-                f"{self.mask.name} selects nothing, so nothing would be painted; white is where to paint"
-            )
         self.height, self.width, self.channels = self.paint.height, self.paint.width, 3 + self.photo.has_alpha
         self.device, self.tile = self.paint.device, self.paint.tile
         self.bytes_per_pixel = max(self.paint.bytes_per_pixel, _BLENDING_BYTES_PER_PIXEL)
@@ -56,6 +52,11 @@ class Composite(Generic[Paint]):
         if self.photo.has_alpha:
             image = torch.cat([image, self.photo.read_alpha(*where)[None]])
         return image
+
+
+def check_selects(mask: Picture | None) -> None:
+    if mask and mask.selects_nothing:
+        raise GpustyleError(f"{mask.name} selects nothing, so nothing would be painted; white is where to paint")
 
 
 def output_bit_depth(chosen: int | None, photo: Picture, mask: object) -> int:

@@ -29,4 +29,9 @@ class Stopwatch:
             yield
         finally:
             inner = sum(self.seconds.values()) - counted
-            self.seconds[stage] += time.perf_counter() - start - inner
+            self.seconds[stage] += max(time.perf_counter() - start - inner, 0)
+
+    def add(self, other: "Stopwatch", share: float) -> None:
+        """Count work that had only a share of the machine."""
+        for stage, seconds in other.seconds.items():
+            self.seconds[stage] += share * seconds

@@ -3,6 +3,8 @@
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ from gpustyle.errors import memory_shortage
 from gpustyle.images.encode import quantise
 from gpustyle.memory import with_retry
 from gpustyle.ops.modes import plain_torch
+from gpustyle.ops.threads import tensor_thread
 from gpustyle.ops.window import Window
 
 CELL = 128  # windows are made of whole cells
@@ -69,16 +72,45 @@ def render_pixels(rendering: Rendering, bit_depth: int, window: Window) -> np.nd
         return quantise(rendering.render(window), bit_depth)
 
 
-def render_shrinking(
-    render: Callable[[Window], Pixels], windows: Sequence[Window], divisible: bool
+def render_windows(
+    rendering: Rendering, render: Callable[[Window], Pixels], windows: Sequence[Window], spare_bytes: int
 ) -> Iterator[tuple[Window, Pixels]]:
+    """In any order. A CPU is faster on several tiles at once than on one with all its cores, if they fit."""
+    if not rendering.tile:
+        yield from render_shrinking(render, windows)
+        return
+    cores = torch.get_num_threads() if rendering.device.type == "cpu" else 1
+    lanes = min(cores, len(windows), int(spare_bytes / rendering.bytes_per_pixel / rendering.tile**2))
+    retried = functools.partial(_retried, render)
+    if lanes < 2:
+        yield from map(retried, windows)
+        return
+    with ExitStack() as stack:
+        idle = [stack.enter_context(tensor_thread(cores // lanes)) for _ in range(lanes)]
+        busy: dict[Future[tuple[Window, Pixels]], ThreadPoolExecutor] = {}
+        waiting = list(reversed(windows))
+        while waiting or busy:
+            while waiting and idle:
+                lane = idle.pop()
+                busy[lane.submit(retried, waiting.pop())] = lane
+            finished = next(as_completed(busy))
+            idle.append(busy.pop(finished))
+            yield finished.result()
+
+
+def _retried(render: Callable[[Window], Pixels], window: Window) -> tuple[Window, Pixels]:
+    with plain_torch():
+        return window, with_retry(functools.partial(render, window))
+
+
+def render_shrinking(render: Callable[[Window], Pixels], windows: Sequence[Window]) -> Iterator[tuple[Window, Pixels]]:
     """Render in order. When the device runs out of memory, carry on with smaller windows."""
     waiting = list(reversed(windows))
     while waiting:
         window = waiting.pop()
         longest = max(window.height, window.width)
         try:
-            pixels = render(window) if divisible and longest > CELL else with_retry(functools.partial(render, window))
+            pixels = render(window) if longest > CELL else with_retry(functools.partial(render, window))
         except Exception as error:
             if not memory_shortage(error):
                 raise

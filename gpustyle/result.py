@@ -27,7 +27,15 @@ from gpustyle.images.vips import Dpi
 from gpustyle.memory import Budget, with_retry
 from gpustyle.ops.modes import plain_torch
 from gpustyle.progress import Progress, Stopwatch, no_progress
-from gpustyle.rendering import CELL, MapWindows, Rendering, plan_windows, render_pixels, render_shrinking
+from gpustyle.rendering import (
+    CELL,
+    MapWindows,
+    Rendering,
+    plan_windows,
+    render_pixels,
+    render_shrinking,
+    render_windows,
+)
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import settings_of
 
@@ -51,9 +59,10 @@ class Result:
         stopwatch: Stopwatch,
         bit_depth: int = 8,
         dpi: Dpi | None = None,
+        can_resume: bool = True,  # false if more than the inputs and settings decide the picture
     ) -> None:
         self.rendering, self.settings, self.inputs = rendering, settings, inputs
-        self.bit_depth, self.dpi = bit_depth, dpi
+        self.bit_depth, self.dpi, self._can_resume = bit_depth, dpi, can_resume
         self.height, self.width, self.device = rendering.height, rendering.width, rendering.device
         self._stopwatch = stopwatch
         self._image: Tensor | None = None
@@ -74,10 +83,11 @@ class Result:
             shape = (self.rendering.channels, self.height, self.width)
             budget, needed = self._budget(), 4 * math.prod(shape)
             budget.require(0, needed)
-            windows = plan_windows(self.rendering, budget.spare_device_bytes - needed)
+            spare = budget.spare_device_bytes - needed
+            windows = plan_windows(self.rendering, spare)
             with self._stopwatch("render"), plain_torch():
                 image = with_retry(lambda: torch.empty(shape, device=self.device))
-                for window, pixels in render_shrinking(self.rendering.render, windows, not self.rendering.tile):
+                for window, pixels in render_windows(self.rendering, self.rendering.render, windows, spare):
                     window.crop(image).copy_(pixels)
             self._image = image.clamp_(0, 1)
         return self._image
@@ -164,6 +174,7 @@ class Result:
             return nullcontext(MemorySpool(shape, bit_depth))
         cell = self.rendering.tile or CELL
         digests = [open_picture(source, "mask").digest() for source in (*self.inputs, *self._masks().values())]
+        digests += [] if self._can_resume else [os.urandom(8).hex()]
         decided_by = json.dumps([self.settings.record(), digests, shape, bit_depth, cell, self.device.type, drawn_on])
         return scratch_spool(path, hashlib.sha256(decided_by.encode()).hexdigest()[:24], shape, bit_depth, cell)
 
@@ -179,11 +190,12 @@ class Result:
         windows = [w for w in plan_windows(rendering, budget.spare_device_bytes) if not spool.has(w)]
         render = functools.partial(render_pixels, rendering, bit_depth)
         if rendering is self.rendering and (image := self._image) is not None:
-            finished = render_shrinking(lambda window: quantise(window.crop(image), bit_depth), windows, True)
+            finished = render_shrinking(lambda window: quantise(window.crop(image), bit_depth), windows)
         elif map_windows is not None:
             finished = map_windows(render, windows)
         else:
-            finished = render_shrinking(render, windows, not rendering.tile)
+            # A spool in memory may yet take the other quarter.
+            finished = render_windows(rendering, render, windows, budget.spare_device_bytes * 3 // 4)
         with self._stopwatch("render"):
             spool.fill(_reporting(finished, sum(window.height * window.width for window in windows), progress))
 

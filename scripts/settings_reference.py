@@ -34,8 +34,9 @@ def reference() -> str:
     )
     tables = {
         "Both commands": list(common.values()),
-        "stylize": [declared for declared in painterly if not declared.advanced],
+        "stylize": [declared for declared in painterly if not (declared.advanced or declared.is_grouped)],
         "stylize, advanced": [declared for declared in painterly if declared.advanced],
+        "The look": [declared for declared in painterly if declared.is_grouped],
         "synthesize": texture,
     }
     sections = [

@@ -39,6 +39,13 @@ def test_the_readmes_python_runs(users_folder):
     assert names["tile"].image.shape == (1, 1024, 1024)
 
 
+def test_the_examples_for_researchers_run(users_folder):
+    names = {}
+    exec("".join(code_blocks("docs/plans.md", "python")), names)
+    plain, steered = (plan.sources()[1][0].T for plan in (names["plan"], names["result"].plan))
+    assert steered[-60:].mean() - steered[:60].mean() > plain[-60:].mean() - plain[:60].mean() + 30
+
+
 def test_the_readmes_commands_run(users_folder):
     lines = "".join(code_blocks("README.md", "sh")).splitlines()
     commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match("gpustyle (sty|syn)", line)]

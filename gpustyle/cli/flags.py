@@ -31,7 +31,7 @@ def add_settings(parser: argparse.ArgumentParser, owner: type, omit: Container[s
             continue
         names = [f"-{declared.short}"] * bool(declared.short) + ["--" + declared.name.replace("_", "-")]
         (advanced if declared.advanced else everyday).add_argument(
-            *names, default=argparse.SUPPRESS, help=_help(declared), **_parsing(declared)
+            *names, dest=declared.name, default=argparse.SUPPRESS, help=_help(declared), **_parsing(declared)
         )
 
 
@@ -51,6 +51,9 @@ def _parsing(declared: Setting) -> dict[str, Any]:
     if declared.is_image:
         return {"type": Path, "metavar": "IMAGE"}
 
+    if declared.kind is tuple:
+        return _parsing(declared.item) | {"nargs": len(declared.default)}
+
     def parse(text: str) -> Any:
         try:
             return declared.kind(text)
@@ -62,6 +65,8 @@ def _parsing(declared: Setting) -> dict[str, Any]:
 
 
 def _help(declared: Setting) -> str:
+    if declared.is_grouped:
+        return argparse.SUPPRESS
     facts = [f"{declared.method} method only"] if declared.method else []
     if declared.within:
         facts.append("{:.10g} to {:.10g}".format(*declared.within))

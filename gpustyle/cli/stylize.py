@@ -53,13 +53,13 @@ def _run(arguments: argparse.Namespace) -> None:
     from gpustyle.images.destination import check_destination
     from gpustyle.images.formats import format_of
     from gpustyle.images.picture import open_picture
-    from gpustyle.painterly.layout import Layout
-    from gpustyle.painterly.painter import Painter
+    from gpustyle.painterly.api import Painter
+    from gpustyle.painterly.tiling import Tiling
 
     photo, painter = open_picture(arguments.photo, "photo"), Painter(arguments.paintings, **values)
     masks = [settings.mask, settings.detail_mask, settings.painting_mask]
     inputs = [arguments.photo, *arguments.paintings, *masks, arguments.config]
-    height, width = Layout(photo, settings).output
+    height, width = Tiling(photo, settings).output
     output = check_destination(arguments.output, inputs, (height, width))
     bit_depth = output_bit_depth(settings.bit_depth, photo, settings.mask)
     painter.check(photo, format_of(output).encoder_bytes(height, width, 3 + photo.has_alpha, bit_depth))

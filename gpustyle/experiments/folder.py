@@ -121,6 +121,6 @@ def new_record(run: Run, **outcome: Any) -> Record:
         "key": run.key,
         "task": made_with["task"],
         "inputs": [{"role": each.role, "name": each.name, "sha256": each.sha256} for each in run.inputs],
-        "settings": made_with["settings"],
+        **{name: made_with[name] for name in ("settings", "look") if name in made_with},
         **outcome,
     }

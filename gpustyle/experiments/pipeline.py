@@ -26,6 +26,7 @@ from gpustyle.experiments.views import Views, centre_view, whole_view
 from gpustyle.images.file_pixels import DECODED_WHOLE_BYTES
 from gpustyle.images.picture import Picture, open_picture
 from gpustyle.memory import Budget
+from gpustyle.ops.threads import tensor_thread
 from gpustyle.ops.window import Window
 from gpustyle.progress import Stopwatch
 from gpustyle.result import RESUMABLE_PIXELS, Result
@@ -66,7 +67,7 @@ class Pipeline:
 
     def do(self, runs: Sequence[Run]) -> Generator[Run, None, None]:
         """Yield each run once its record is written."""
-        with ThreadPoolExecutor(1) as reader, _writing_thread() as writer:
+        with ThreadPoolExecutor(1) as reader, tensor_thread(1) as writer:
             openings = itertools.chain((reader.submit(_decode_subject, run) for run in runs), [Future()])
             saving: Future[Run] | None = None
             for index, (run, (subject, _)) in enumerate(zip(runs, itertools.pairwise(openings), strict=True)):
@@ -195,15 +196,6 @@ def _requests(runs: Iterable[Run]) -> Iterator[Request]:
             sample = _open(source)
             _decode(sample)
             yield from (Request(sample, run.settings) for run in alike)
-
-
-def _writing_thread() -> ThreadPoolExecutor:
-    """Its tensor work is serial: once OpenMP has more threads than cores, they sleep between the solver's steps."""
-    threads, writer = torch.get_num_threads(), ThreadPoolExecutor(1)
-    writer.submit(torch.get_num_threads)  # a thread's first call would otherwise reset its count
-    writer.submit(torch.set_num_threads, 1).result()
-    torch.set_num_threads(threads)  # that also set the default for new threads
-    return writer
 
 
 def _decode_subject(run: Run) -> Picture:

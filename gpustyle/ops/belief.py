@@ -1,5 +1,10 @@
-"""Min-sum belief propagation on any subset of a four-connected grid: costs in, labels out."""
+"""Min-sum belief propagation on any subset of a four-connected grid: costs in, labels out.
 
+Such a grid is a chessboard, and each edge joins an even node to an odd one. The two colours take turns to send, which
+carries news as far as when all send at once, for half the work.
+"""
+
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,56 +15,86 @@ from gpustyle.ops.chunks import chunks
 
 
 @dataclass(frozen=True)
-class Field:
-    """N nodes with K labels each. The node axis is last, which makes a sweep ten times faster on a CPU."""
+class Graph:
+    """N nodes and their E edges. Some may be loops, which cost nothing and keep the shapes fixed."""
 
-    unary: Tensor  # [K, N]
-    pairwise: Tensor  # [2, K, K, N]: own label by that of the neighbour to the right, and below; 0 with no neighbour
     neighbours: Tensor  # [4, N]: the node to the right, below, left and above; the node itself where there is none
-    is_even: Tensor  # bool [N]: true on the black squares of a chessboard
+    is_even: Tensor  # bool [N]
+    sides: Tensor  # [2, E]: where each edge meets its even and its odd node, as an index into [4, N]
 
-    def energy(self, labels: Tensor) -> Tensor:  # [N] -> []
-        nodes = torch.arange(len(labels), device=labels.device)
-        axes = torch.arange(2, device=labels.device)[:, None]
-        return self.unary[labels, nodes].sum() + self.pairwise[axes, labels, labels[self.neighbours[:2]], nodes].sum()
+    @classmethod
+    def of(cls, neighbours: Tensor, is_even: Tensor) -> "Graph":
+        """With an edge or a loop to the right of each node, and another below it."""
+        count = len(is_even)
+        own = torch.arange(2 * count, device=is_even.device).view(2, count)
+        both = torch.stack([own, torch.where(neighbours[:2] == own[0], own, own[:, :1] + 2 * count + neighbours[:2])])
+        return cls(neighbours, is_even, torch.where(is_even, both, both.flip(0)).flatten(1))
+
+    def without_loops(self) -> "Graph":
+        """The host waits to learn how many edges are left."""
+        return Graph(self.neighbours, self.is_even, self.sides[:, self.is_link])
+
+    @functools.cached_property
+    def ends(self) -> Tensor:  # [2, E]: each edge's even and odd node
+        return self.sides % len(self.is_even)
+
+    @functools.cached_property
+    def is_link(self) -> Tensor:  # bool [E], false for the loops
+        return self.sides[0] != self.sides[1]
+
+
+@dataclass(frozen=True)
+class Network:
+    """A Markov network whose nodes have K labels each."""
+
+    graph: Graph
+    unary: Tensor  # [K, N]
+    pairwise: Tensor  # [K, K, E]: the even node's label by the odd one's; 0 on loops
+
+    def costs(self, labels: Tensor) -> Tensor:  # [N] -> [N], which add up to the energy
+        """Each node's own cost. An even node also bears those of its edges."""
+        even, odd = labels[self.graph.ends]
+        shared = self.pairwise.flatten(0, 1).gather(0, odd.add(even, alpha=len(self.unary))[None])[0]
+        by_side = shared.new_zeros(4 * len(labels)).scatter_(0, self.graph.sides[0], shared)
+        return by_side.view(4, -1).sum(0).add_(self.unary.gather(0, labels[None])[0])
 
 
 def propagate_beliefs(
-    field: Field, iterations: int, damping: float, watch: Callable[[Tensor], None] | None = None
+    network: Network, iterations: int, damping: float, watch: Callable[[Tensor], None] | None = None
 ) -> Tensor:  # [N]
-    """Each node's label, which starts at 0. All nodes update at once; `watch` sees the labels before and after each."""
-    count, nodes = field.unary.shape
-    device = field.unary.device
-    after, before = field.neighbours[:, None].expand(4, count, nodes).chunk(2)
-    has_before = field.neighbours[2:, None] != torch.arange(nodes, device=device)  # [2, 1, N]
+    """Each node's label, which starts at 0. `watch` sees the labels before and after each iteration."""
+    graph, unary, pairwise = network.graph, network.unary, network.pairwise
+    (count, nodes), edges = unary.shape, pairwise.shape[2]
+    ends, sides = (index[:, None].expand(2, count, edges) for index in (graph.ends, graph.sides))
+    inbox = unary.new_zeros(count, 4 * nodes)
 
-    def decode(beliefs: Tensor) -> Tensor:
-        """Neighbours with like beliefs would make the same choice, so half choose first and the rest answer them."""
+    def gathered(messages: Tensor, colour: int) -> Tensor:  # [K, E] -> the beliefs of that colour's nodes, [K, N]
+        return inbox.scatter_(1, sides[colour], messages).view(count, 4, nodes).sum(1).add_(unary)
+
+    def decode(beliefs: Tensor, colour: int) -> Tensor:
+        """Neighbours with like beliefs would make the same choice, so one colour chooses and the other answers it."""
         labels = beliefs.min(0).indices
-        theirs, own = labels[field.neighbours[:2]][:, None, None], labels.expand(2, 1, 1, nodes)
-        ahead = field.pairwise.gather(2, theirs.expand(2, count, 1, nodes))[:, :, 0]
-        behind = field.pairwise.gather(1, own.expand(2, 1, count, nodes))[:, 0].gather(2, before)
-        return torch.where(
-            field.is_even, labels, ahead.addcmul_(behind, has_before).sum(0).add_(field.unary).min(0).indices
-        )
+        chosen = labels[graph.ends[colour]].expand(1, count, edges)
+        answers = gathered(pairwise.transpose(0, colour).gather(0, chosen)[0], 1 - colour).min(0).indices
+        return torch.where(graph.is_even, answers, labels) if colour else torch.where(graph.is_even, labels, answers)
 
-    # Both messages of an edge are kept at its left or upper node: [sent | received, axis, K, N].
-    messages, update = field.unary.new_zeros(2, 2, 2, count, nodes)
-    sent, received = messages
-    beliefs, labels = field.unary, torch.zeros_like(field.neighbours[0])
-    for remaining in reversed(range(iterations)):
+    messages: dict[int, Tensor] = {}  # [K, E], by the colour that sent them
+    beliefs, labels = unary, graph.neighbours.new_zeros(nodes)
+    for iteration in range(iterations):
         if watch:
             watch(labels)
-        own, theirs = beliefs[None, :, None], beliefs.expand(2, -1, -1).gather(2, after)[:, None]
-        if beliefs is not field.unary:  # at first there are no messages to leave out
-            own, theirs = own - received[:, :, None], theirs.sub_(sent[:, None])
-        for part in chunks(nodes, 4 * count * count, device):
-            torch.amin(field.pairwise[..., part] + own[..., part], 1, out=update[0, ..., part])
-            torch.amin(field.pairwise[..., part] + theirs[..., part], 2, out=update[1, ..., part])
-        messages.lerp_(update.sub_(update.amin(2, keepdim=True)), 1 - damping)
-        beliefs = torch.addcmul(received, sent.gather(2, before), has_before).sum(0).add_(field.unary)
-        if watch or not remaining:
-            labels = decode(beliefs)
+        sender = (iterations - iteration) % 2  # the odd nodes send last
+        offered, update = beliefs.gather(1, ends[sender]), unary.new_empty(count, edges)
+        if messages:
+            offered -= messages[1 - sender]
+        for part in chunks(edges, 4 * count * count, unary.device):
+            torch.amin(pairwise[..., part] + offered[:, part].unsqueeze(1 - sender), sender, out=update[:, part])
+        if sender in messages:
+            update.sub_(update.amin(0)).lerp_(messages[sender], damping)
+        messages[sender] = update
+        beliefs = gathered(update, 1 - sender)
+        if watch or iteration == iterations - 1:
+            labels = decode(beliefs, 1 - sender)
     if watch:
         watch(labels)
     return labels

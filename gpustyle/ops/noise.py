@@ -34,13 +34,13 @@ def uniform(seed: int | Tensor, position: Tensor) -> Tensor:
     return (random_bits(seed, position) >> 8).float() / 2**24
 
 
-def smooth_noise(seed: int, points: Tensor) -> Tensor:  # [..., 2] -> [..., 2]
+def smooth_noise(seed: int, points: Tensor) -> Tensor:  # [2, N] -> [2, N]
     """Two values in -1..1 that change smoothly from one whole (x, y) to the next."""
     corner = points.floor()
     share = points - corner
     share = share * share * (3 - 2 * share)
-    steps = torch.arange(2, device=points.device)
-    x, y = (corner.long()[..., axis, None] + steps for axis in (0, 1))
-    values = uniform(seed, ((y[..., None] * 8191 + x[..., None, :]) * 2)[..., None] + steps)  # [..., y, x, 2]
-    rows = torch.lerp(values[..., 0, :, :], values[..., 1, :, :], share[..., 1, None, None])
-    return torch.lerp(rows[..., 0, :], rows[..., 1, :], share[..., 0, None]) * 2 - 1
+    steps = torch.arange(2, device=points.device)[:, None]
+    x, y = corner.long()[:, None] + steps
+    values = uniform(seed, ((y[:, None] * 8191 + x) * 2)[:, :, None] + steps)  # [y, x, 2, N]
+    rows = torch.lerp(values[0], values[1], share[1])
+    return torch.lerp(rows[0], rows[1], share[0]) * 2 - 1

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.ops.sampling import halve, resize
+from gpustyle.ops.sampling import constant, halve, resize
 
 
 def gradient(image: Tensor) -> tuple[Tensor, Tensor]:  # [C, H, W] -> along x and y, [C, H, W] each
@@ -25,8 +25,11 @@ def spread_out(field: Tensor, share: float) -> Tensor:  # [C, H, W]
     return field.add(resize(spread_out(halve(field), share), field.shape[1:]), alpha=share)
 
 
-def axes_across(doubled: Tensor) -> Tensor:  # [..., 2] -> [..., 2, 2]
+def axes_across(doubled: Tensor) -> Tensor:  # [2, N] -> [2, 2, N]
     """Rotations whose x axis lies along the gradient, and so across the lines."""
-    angle = torch.atan2(doubled[..., 1], doubled[..., 0]) / 2
-    cos, sin = angle.cos(), angle.sin()
-    return torch.stack([cos, sin, -sin, cos], -1).unflatten(-1, (2, 2))
+    # By the half-angle formulas, since atan2 rounds differently at the end of each thread's share.
+    ratio = (doubled[0] / torch.hypot(doubled[0], doubled[1])).nan_to_num_(1)
+    slopes = constant((0.5, -0.5, -0.5, 0.5), 2, doubled.device)
+    axes = slopes[0].addcmul(slopes, ratio).sqrt_()  # cos, sin, sin, cos
+    axes[1:3].copysign_(doubled[1])[1].neg_()
+    return axes.unflatten(0, (2, 2))

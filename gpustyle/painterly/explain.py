@@ -1,4 +1,4 @@
-"""The paper's figures for one job."""
+"""The paper's figures for one photo."""
 
 import itertools
 from collections import defaultdict
@@ -12,15 +12,14 @@ from torch import Tensor
 
 from gpustyle.images import write_image, write_text
 from gpustyle.images.destination import check_writable
-from gpustyle.ops.belief import Field
+from gpustyle.ops.belief import Network
 from gpustyle.ops.colour import to_rgb
-from gpustyle.ops.sampling import resize
 from gpustyle.ops.window import Window
-from gpustyle.painterly.canvas import Canvas
-from gpustyle.painterly.job import Job
-from gpustyle.painterly.lattice import Blocks
-from gpustyle.painterly.quadtree import Edges
-from gpustyle.painterly.solve import Observer
+from gpustyle.painterly.render.canvas import Canvas
+from gpustyle.painterly.solve.lattice import Blocks
+from gpustyle.painterly.solve.loop import Observer
+from gpustyle.painterly.solve.subdivision import Edges
+from gpustyle.painterly.solver import Solver
 
 MOST_TILES = 5  # a side; of a larger picture, the figures show the middle
 LEVEL_COLOURS = [(0, 114, 178), (0, 158, 115), (230, 159, 0), (213, 94, 0), (204, 121, 167), (86, 180, 233), (0, 0, 0)]
@@ -35,19 +34,23 @@ def figure_paths(folder: Path, levels: int, inputs: Iterable[Path | None]) -> di
     return {name: check_writable(folder / name, inputs) for name in (*names, "energy.png", "energy.csv")}
 
 
-def explain(job: Job, folder: Path, inputs: Iterable[Path | None]) -> list[Path]:
-    paths = figure_paths(folder, job.settings.levels, inputs)
-    layout, shown = job.layout, job.layout.whole
-    if layout.tile:
-        top, left = (max(side // layout.tile - MOST_TILES, 0) // 2 * layout.tile for side in layout.working)
-        shown = Window(top, left, MOST_TILES * layout.tile, MOST_TILES * layout.tile).intersect(shown)
+def explain(solver: Solver, folder: Path, inputs: Iterable[Path | None]) -> list[Path]:
+    paths = figure_paths(folder, solver.settings.levels, inputs)
+    tiling, shown = solver.tiling, solver.tiling.whole
+    if tiling.tile:
+        top, left = (max(side // tiling.tile - MOST_TILES, 0) // 2 * tiling.tile for side in tiling.canvas)
+        shown = Window(top, left, MOST_TILES * tiling.tile, MOST_TILES * tiling.tile).intersect(shown)
 
     figures: dict[str, Tensor] = {}
     energies: Energies = {}
-    for tile in (tile for tile in layout.tiles if tile.intersect(shown) == tile):
-        window = layout.with_halo(tile)
-        trace = _Trace(job.photo.read(job.device, layout.working, window)[:3].cpu())
-        job.plan(tile, trace)
+    for tile in (tile for tile in tiling.tiles if tile.intersect(shown) == tile):
+        window = tiling.with_halo(tile)
+        trace = _Trace(solver.photo.read(solver.device, tiling.canvas, window)[:3].cpu())
+        edges = Edges(solver.plan(tile, trace).target, solver.settings)
+        trace.figures |= {
+            "edges.png": edges.map[None].float().cpu(),
+            "distance.png": edges.distance.image.cpu() / edges.limit,
+        }
         for name, image in trace.figures.items():
             figure = figures.setdefault(name, torch.zeros(len(image), shown.height, shown.width, dtype=torch.uint8))
             tile.relative_to(shown).crop(figure).copy_(tile.relative_to(window).crop(image).clamp(0, 1) * 255 + 0.5)
@@ -70,23 +73,19 @@ class _Trace(Observer):
         self.figures = {"blocks.png": photo.clone()}
         self.energies: Energies = {}
 
-    def edges(self, edges: Edges) -> None:
-        for name, image in ("edges.png", edges.map[None].float()), ("distance.png", edges.distance.image / edges.limit):
-            self.figures[name] = resize(image, self._photo.shape[1:]).cpu()
-
-    def beliefs(self, blocks: Blocks, network: Field) -> Callable[[Tensor], None]:
+    def beliefs(self, blocks: Blocks, candidates: Tensor, network: Network) -> Callable[[Tensor], None]:
         level = blocks.level.number
         values = self.energies[level, sum(key[0] == level for key in self.energies)] = []
-        return lambda labels: values.append(float(network.energy(labels)))
+        return lambda labels: values.append(float(network.costs(labels)[blocks.is_used].sum()))
 
     def level(self, blocks: Blocks, canvas: Canvas) -> None:
-        paint = canvas.pyramid.image.cpu()
+        paint = canvas.paint.image.cpu()
         paint = to_rgb(paint) if len(paint) == 3 else paint
         self.figures[f"level_{blocks.level.number}.png"] = torch.where(canvas.owner.cpu() > 0, paint, 1)
 
         # Each block is shown by its own cell, without the overlap.
         level, (height, width) = blocks.level, self._photo.shape[1:]
-        start = blocks.corners.cpu() + (level.size - level.stride) // 2
+        start = (blocks.centres[:, blocks.is_used].T.cpu() - level.stride / 2).floor().long()
         along = torch.arange(level.stride + 1)
         across = torch.tensor([0, level.stride]).repeat_interleave(len(along))
         outline = torch.stack([along.repeat(2), across], 1)

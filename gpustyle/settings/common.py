@@ -1,5 +1,6 @@
 """The settings that painting and texture synthesis share."""
 
+import operator
 import re
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -29,13 +30,18 @@ class CommonSettings:
     def memory_bytes(self) -> int | None:
         return None if self.memory is None else parse_memory(self.memory)
 
+    def value_of(self, name: str) -> Any:
+        return operator.attrgetter(name)(self)
+
     def record(self) -> dict[str, Any]:
         """What an output says of how it was made. Masks are listed by their setting's name, so no path leaks."""
         owner: type = type(self)
         given = [
             (declared, value)
             for declared in settings_of(owner).values()
-            if declared.decides_picture and (value := getattr(self, declared.name)) is not None
+            if declared.decides_picture
+            and (value := self.value_of(declared.name)) is not None
+            and not (declared.is_grouped and value == declared.default)
         ]
         return {
             "format": RECORD_FORMAT,

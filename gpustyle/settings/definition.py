@@ -26,7 +26,7 @@ class Setting:
     # The rest come from the dataclass field.
     name: str = ""
     default: Any = None
-    kind: type = object  # bool, int, float or str; object for an image
+    kind: type = object  # bool, int, float or str, or a tuple of numbers; object for an image
     choices: tuple[Any, ...] = ()
 
     @property
@@ -34,10 +34,22 @@ class Setting:
         return self.kind is object
 
     @property
+    def is_grouped(self) -> bool:
+        """Whether it is one of a group, such as `look.relief`. The help leaves those out."""
+        return "." in self.name
+
+    @property
+    def item(self) -> "Setting":
+        """The declaration of each number in a tuple."""
+        return dataclasses.replace(self, kind=type(self.default[0]))
+
+    @property
     def expected(self) -> str:
         """The values that the setting takes, in words."""
         if self.choices:
             return "one of " + ", ".join(map(str, self.choices))
+        if self.kind is tuple:
+            return f"a list of {len(self.default)} values, each {self.item.expected}"
         noun = {bool: "true or false", int: "a whole number", float: "a number", str: "text", object: "an image"}
         return noun[self.kind] + (" from {:.10g} to {:.10g}".format(*self.within) if self.within else "")
 
@@ -45,11 +57,14 @@ class Setting:
         """Return `value` as the setting's own type, or say what is expected."""
         if self.is_image or (value is None and self.default is None):
             return value
+        if self.kind is tuple and isinstance(value, list | tuple) and len(value) == len(self.default):
+            return tuple(map(self.item.check, value))
         if "torch" in sys.modules and isinstance(value, sys.modules["torch"].device):  # importing it would be slow
             value = str(value)
         accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
         if (
             not isinstance(value, accepted)
+            or self.kind is tuple
             or isinstance(value, bool) != (self.kind is bool)
             or (self.choices and value not in self.choices)
             or (self.within and not self.within[0] <= typing.cast(float, value) <= self.within[1])
@@ -65,13 +80,19 @@ def setting(default: Any, help: str, **details: Any) -> Any:
 
 @functools.cache
 def settings_of(owner: type) -> dict[str, Setting]:
-    """The declarations of a settings dataclass, by name."""
+    """The declarations of a settings dataclass, by name. Those of a dataclass inside it are named `group.name`."""
     declared = {}
     for field in dataclasses.fields(owner):
+        if dataclasses.is_dataclass(field.default):
+            group: type = type(field.default)
+            for inner in settings_of(group).values():
+                name = f"{field.name}.{inner.name}"
+                declared[name] = dataclasses.replace(inner, name=name)
+            continue
         options = typing.get_args(field.type)
         stated = options[0] if type(None) in options else field.type
         choices = typing.get_args(stated) if typing.get_origin(stated) is Literal else ()
-        kind = type(choices[0]) if choices else stated
+        kind = type(choices[0]) if choices else typing.get_origin(stated) or stated
         declared[field.name] = dataclasses.replace(
             field.metadata["setting"],
             name=field.name,
@@ -80,6 +101,14 @@ def settings_of(owner: type) -> dict[str, Setting]:
             choices=choices,
         )
     return declared
+
+
+def ungrouped(values: Mapping[str, Any]) -> dict[str, Any]:
+    """`{"look": {"relief": 1}}` as `{"look.relief": 1}`."""
+    if not isinstance(group := values.get("look"), Mapping):
+        return dict(values)
+    rest = {name: value for name, value in values.items() if name != "look"}
+    return {f"look.{name}": value for name, value in group.items()} | rest
 
 
 def methods_of(owner: type) -> tuple[str, ...]:
@@ -105,6 +134,6 @@ def check_names(given: Iterable[str], known: Iterable[str], noun: str = "setting
 
 
 def check_values(owner: type, values: Mapping[str, Any]) -> dict[str, Any]:
-    declared = settings_of(owner)
+    declared, values = settings_of(owner), ungrouped(values)
     check_names(values, declared)
     return {name: declared[name].check(value) for name, value in values.items()}

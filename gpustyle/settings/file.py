@@ -11,7 +11,7 @@ from typing import Any
 from gpustyle.errors import GpustyleError
 from gpustyle.images.paths import user_path
 from gpustyle.settings.common import RECORD_FORMAT, CommonSettings
-from gpustyle.settings.definition import check_names, check_values, methods_of, overlay, settings_of
+from gpustyle.settings.definition import check_names, check_values, methods_of, overlay, settings_of, ungrouped
 
 CONFIG_FORMAT = 1
 INPUT_KEYS = ("photos", "paintings", "samples")
@@ -65,6 +65,7 @@ def as_table(value: Any, key: str) -> dict[str, Any]:
     """A TOML table whose keys may be spelt as flags are: stroke-size is stroke_size."""
     if not isinstance(value, dict):
         raise GpustyleError(f"{key} must be a table, written [{key}], not {value!r}")
+    value = ungrouped(value)
     table = {name.replace("-", "_"): item for name, item in value.items()}
     if len(table) < len(value):
         twice = next(name for name in value if "-" in name and name.replace("-", "_") in value)
@@ -119,13 +120,17 @@ def _from_output(path: Path, owner: Any, flags: Mapping[str, Any]) -> dict[str, 
         if missing := [name for name in record["masks"] if flags.get(name) is None]:
             names = " and ".join("--" + name.replace("_", "-") for name in missing)
             raise GpustyleError(f"was made with {names}, and an output does not keep its masks; give {names} again")
-        values = check_values(owner, record["settings"])
+        # The look's constants belong to one version.
+        retired = [name for name in record["settings"] if name.startswith("look.") and name not in settings_of(owner)]
+        values = check_values(owner, {name: value for name, value in record["settings"].items() if name not in retired})
+    if retired:
+        warnings.warn(f"{path}: this version's look has no {', '.join(retired)}", stacklevel=3)
 
     # A record also holds what its preset or method filled in. Under another one, only the user's choices carry over.
     basis = {name: values[name] for name in ("preset", "method") if name in values}
     if any(flags.get(name, value) != value for name, value in basis.items()):
         filled_in = owner.resolve(**basis)
-        values = {name: value for name, value in values.items() if value != getattr(filled_in, name)}
+        values = {name: value for name, value in values.items() if value != filled_in.value_of(name)}
     method = flags.get("method", basis.get("method"))
     values = {name: value for name, value in values.items() if settings_of(owner)[name].method in (None, method)}
     return {**values, **flags}

@@ -1,13 +1,13 @@
 """The settings of `stylize`, and its presets."""
 
-import os
-from collections.abc import Hashable
+import dataclasses
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import ImageSetting, check_values, setting
+from gpustyle.settings.look import Look, PaintingLook
 
 LARGEST_BLOCK = 256
 
@@ -43,7 +43,7 @@ class PainterlySettings(CommonSettings):
     wander: float = advanced(0.6, "How far blocks drift from a straight grid, in strides.", (0, 0.8))
     levels: int = advanced(5, "Block sizes. Each has half the stride of the last. 1 gives uniform blocks.", (1, 7))
     layers: bool = advanced(True, "Paint small blocks over large ones, rather than in place of them.")
-    edge_sigma: float = advanced(1.0, "Blur before Canny's edge detector, in pixels.", (0.3, 8))
+    edge_sigma: float = advanced(1.0, "Blur before Canny's edge detector, in pixels. Layers use no edges.", (0.3, 8))
     edge_low: float = advanced(0.15, "Canny's lower threshold, on the Sobel magnitude of 0..1 luminance.", (0.001, 4))
     edge_high: float = advanced(0.35, "Canny's upper threshold.", (0.001, 4))
     split_distance: float = advanced(0.5, "A block splits if on average this near to an edge, in strides.", (0, 4))
@@ -62,15 +62,18 @@ class PainterlySettings(CommonSettings):
     seam_cost: float = advanced(1.0, "Weight of cost 2: neighbours that differ where they overlap.", (0, 1000))
     canvas_cost: float = advanced(0.3, "Weight of cost 3: differing from coarser levels' paint at the rim.", (0, 1000))
     fit_cost: float = advanced(1.0, "Weight of differing from the photo.", (0, 1000))
-    iterations: int = advanced(2, "Updates of belief propagation. 0 takes each block's nearest patch.", (0, 100))
+    iterations: int = advanced(2, "Iterations of belief propagation. 0 takes each block's nearest patch.", (0, 100))
     damping: float = advanced(0.2, "The share of each message that an update keeps.", (0, 0.99))
     hardness: float = advanced(40.0, "0 averages overlapping blocks. More gives hard, irregular joins.", (0, 100))
+
+    look: Look = Look()
 
     @classmethod
     def resolve(cls, **values: Any) -> Self:
         """Check `values`, and lay them over their preset."""
         values = check_values(cls, values)
-        return cls(**PRESETS[values.get("preset", cls.preset)] | values)
+        look = {name.removeprefix("look."): values.pop(name) for name in list(values) if name.startswith("look.")}
+        return cls(**PRESETS[values.get("preset", cls.preset)] | values, look=Look(**look))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -96,16 +99,24 @@ class PainterlySettings(CommonSettings):
         """Of the largest blocks."""
         return self.block_size - self.overlap
 
-    def painting_key(self) -> Hashable:
-        """Equal for settings that can share one prepared painting, as long as the mask's pixels stay the same."""
-        mask = self.painting_mask
-        source = os.fspath(mask) if isinstance(mask, str | os.PathLike) else id(mask)
-        return (source, *(getattr(self, name) for name in _PREPARATION))
+    @property
+    def most_detail(self) -> float:
+        """Where a detail mask is white."""
+        return self.detail if self.detail_mask is None else 1 + self.detail / 2
+
+    def record(self) -> dict[str, Any]:
+        """Its settings name only the constants that were changed, so that a later version's look is its own."""
+        return super().record() | {"look": dataclasses.asdict(self.look)}
+
+    def painting_key(self) -> tuple[Any, ...]:
+        """Equal for settings that prepare a painting alike, given the same painting mask."""
+        return tuple(map(self.value_of, PAINTING_SETTINGS))
 
 
-_PREPARATION = (
+PAINTING_SETTINGS = (
     *("device", "stroke_size", "resolution", "block_size", "overlap", "spread", "levels"),
     *("match", "turn", "patches", "search", "dimensions"),
+    *PaintingLook.names(),
 )
 
 PRESETS: dict[str, dict[str, Any]] = {

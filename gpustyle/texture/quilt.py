@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
+from gpustyle.ops.nearest import smallest
 from gpustyle.ops.noise import uniform
 from gpustyle.progress import Progress
 from gpustyle.texture.batch import Batch
@@ -118,7 +119,7 @@ class Quilt:
         else:
             # Carrying on from the cell above or to the left is banned.
             handicap = self.usage.excess(rows, columns).add_(self._near(proposals[..., :2]), alpha=100)
-        kept = _least(mismatch.log_().add_(handicap), self.nearest)  # [B, S, K]
+        kept = smallest(mismatch.log_().add_(handicap).mul_(1024), self.nearest)  # [B, S, K]
         patches = self.bank.gather(1, kept.flatten(1)).view_as(kept)
 
         level = max(self.search_level - 1, 0)
@@ -181,9 +182,3 @@ def _mismatch(queries: Tensor, entries: Tensor) -> Tensor:  # [..., G, S, 5, P],
     asked, shared = weights.sum((-3, -1))[..., None] + 1, (weights @ entries[..., 4, :].mT).sum(-3).add_(1)
     distance = (queries.flatten(-2) @ entries.flatten(-2).mT).sum(-3, dtype=torch.int32)
     return torch.add(distance, asked - shared, alpha=UNSEEN).add_(1).mul_((asked / shared).square_())
-
-
-def _least(scores: Tensor, count: int) -> Tensor:  # [..., M] -> [..., count]
-    """The indices of the lowest scores. The index is part of the key, so ties fall alike everywhere."""
-    index = torch.arange(scores.shape[-1], dtype=torch.int32, device=scores.device)
-    return index.add(scores.mul_(1024).int(), alpha=BANK).topk(count, largest=False).indices

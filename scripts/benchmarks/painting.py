@@ -29,7 +29,7 @@ def beside_peer(bench: Bench) -> Rows:
         job = f"Whole process, {preset}, {_megapixels(photo):.3g} MP"
         yield {"Job": job, "Time": duration(seconds), "Peak": gigabytes(peak)} | _peer(bench, seconds, photo)
     photo, painter = bench.resized(bench.photo, 1), _painter(bench, preset="fast")
-    seconds = bench.call(lambda: painter(photo).image)
+    seconds = bench.call(lambda: _paint(painter, photo))
     yield {"Job": "Warm `Painter`, fast, 1 MP", "Time": duration(seconds), "Peak": ""} | _peer(bench, seconds, photo)
 
 
@@ -156,13 +156,19 @@ def _painter(bench: Bench, **settings: Any) -> gpustyle.Painter:
 
 
 def _paint(painter: gpustyle.Painter, photo: Tensor | Path) -> gpustyle.Result:
-    result = painter(photo)
+    result = _afresh(painter)(photo)
     _ = result.image
     return result
 
 
+def _afresh(painter: gpustyle.Painter) -> gpustyle.Painter:
+    """It keeps its painting but forgets the photo, or it would have nothing to do when given the same one again."""
+    painter._stages.forget("photo")
+    return painter
+
+
 def _save(painter: gpustyle.Painter, photo: Path, output: Path) -> None:
-    painter(photo).save(output)
+    _afresh(painter)(photo).save(output)
 
 
 def _pixels(bench: Bench, size: tuple[int, int]) -> Tensor:

@@ -12,9 +12,19 @@ from torch.utils._pytree import tree_leaves
 
 from gpustyle.images.picture import BLOCK_SIDE
 from gpustyle.ops.chunks import BATCH_ELEMENTS
+from gpustyle.ops.exact import SUMS_IN_ANY_ORDER
+from gpustyle.ops.nearest import SORTS_WITH_NUMPY
 from gpustyle.rendering import WINDOW_PIXELS
 from gpustyle.texture.synthesis import BATCH_BYTES
 
+BY_DEVICE: list[dict[str, Any]] = [
+    BATCH_ELEMENTS,
+    WINDOW_PIXELS,
+    BLOCK_SIDE,
+    BATCH_BYTES,
+    SORTS_WITH_NUMPY,
+    SUMS_IN_ANY_ORDER,
+]
 WAITS = {"nonzero", "_local_scalar_dense", "equal", "unique_consecutive", "_unique2", "bincount", "masked_select"}
 FREE = {"empty", "new_empty", "empty_like", "_unsafe_view", "scalar_tensor"}
 GATHERS = {"grid_sampler_2d", "index", "index_select", "gather"}  # these read only a part of their first input
@@ -45,8 +55,8 @@ class Traffic(TorchDispatchMode):
 
 @contextmanager
 def traffic_as_on_cuda() -> Iterator[Traffic]:
-    """Count, with the work cut into the pieces that CUDA gets."""
+    """Count, with the work cut and done as on CUDA."""
     with ExitStack() as stack:
-        for sizes in (BATCH_ELEMENTS, WINDOW_PIXELS, BLOCK_SIDE, BATCH_BYTES):
+        for sizes in BY_DEVICE:
             stack.enter_context(patch.dict(sizes, cpu=sizes["cuda"]))
         yield stack.enter_context(Traffic())

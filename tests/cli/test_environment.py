@@ -15,7 +15,6 @@ def set_by(code, **given):
     bare = {name: value for name, value in os.environ.items() if not name.startswith(("THP_", "GOMP_", "OMP_WAIT"))}
     command = [sys.executable, "-c", PROBE.format(code)]
     changed = json.loads(subprocess.run(command, env=bare | given, capture_output=True, check=True).stdout)
-    changed.pop("MKL_CBWR", None)
     return changed
 
 

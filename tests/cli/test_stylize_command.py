@@ -63,7 +63,7 @@ def test_help_loads_no_heavy_library(command):
 )
 def test_bad_input_gets_one_line_before_any_work(arguments, message, tmp_path, monkeypatch):
     (tmp_path / "notes.txt").write_text("not a picture")
-    monkeypatch.delattr("gpustyle.painterly.painter.Library")
+    monkeypatch.delattr("gpustyle.painterly.api.prepare_source")
     with pytest.raises(SystemExit) as stop:
         main(["stylize", *arguments])
     assert message in stop.value.code and "\n" not in stop.value.code

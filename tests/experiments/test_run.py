@@ -28,7 +28,7 @@ from gpustyle.experiments.folder import Folder
 from gpustyle.experiments.learned import load_network
 from gpustyle.experiments.run import with_hashes
 from gpustyle.experiments.runner import _run_on, run_experiment
-from gpustyle.painterly import painter
+from gpustyle.painterly import api
 from gpustyle.texture.synthesis import Synthesis
 
 QUICK = {"preset": "paper", "levels": 2, "block_size": 14, "patches": 200, "candidates": 3, "iterations": 2}
@@ -147,8 +147,8 @@ def test_a_picture_too_large_to_hold_is_streamed_with_the_same_result(config, ou
 
 
 def test_a_painting_is_prepared_once_for_each_group(config, out, monkeypatch):
-    made, library = [], painter.Library
-    monkeypatch.setattr(painter, "Library", lambda *args: made.append(args[1].patches) or library(*args))
+    made, library = [], api.prepare_source
+    monkeypatch.setattr(api, "prepare_source", lambda *args: made.append(args[2].patches) or library(*args))
     assert len(run(config(PAINT + "[sweep]\nseed = [0, 1]\npatches = [100, 200]"), out)) == 8
     assert made == [100, 200]
 
@@ -179,7 +179,7 @@ def test_only_the_writing_thread_is_serial():
     before = torch.get_num_threads()
     torch.set_num_threads(3)
     try:
-        with pipeline._writing_thread() as writer, ThreadPoolExecutor(1) as later:
+        with pipeline.tensor_thread(1) as writer, ThreadPoolExecutor(1) as later:
             counts = [pool.submit(torch.get_num_threads).result() for pool in (writer, later)]
             assert [*counts, torch.get_num_threads()] == [1, 3, 3]
     finally:

@@ -1,13 +1,14 @@
 import pytest
 import torch
 
-from gpustyle.ops.nearest import FullSearch, GroupedSearch
+from gpustyle.ops.exact import snapped
+from gpustyle.ops.nearest import FullSearch, GroupedSearch, smallest
 
 
 def points(count, seed, device, dimensions=12):
-    """Like patch descriptors: the first components vary most."""
-    spread = 1 / torch.arange(1, dimensions + 1)
-    return (torch.randn(count, dimensions, generator=torch.Generator().manual_seed(seed)) * spread).to(device)
+    """Like patch descriptors: at most about 1 long, in whole steps, and the first components vary most."""
+    spread = 0.25 / torch.arange(1, dimensions + 1)
+    return snapped(torch.randn(count, dimensions, generator=torch.Generator().manual_seed(seed)) * spread, 9).to(device)
 
 
 def distances(queries, bank):
@@ -24,7 +25,7 @@ def test_exact_search_equals_brute_force(device, queries, entries, count):
 
 
 def test_ties_go_to_the_lowest_index(device):
-    bank = torch.tensor([[5.0], [1.0], [1.0], [5.0], [1.0]], device=device).repeat(40, 1)
+    bank = torch.tensor([[0.5], [0.1], [0.1], [0.5], [0.1]], device=device).repeat(40, 1)
     assert FullSearch(bank, 4)(torch.zeros(1, 1, device=device)).tolist() == [[1, 2, 4, 6]]
 
 
@@ -43,7 +44,7 @@ def test_a_later_penalty_counts_as_one_given_at_the_start(device):
 @pytest.mark.parametrize(("queries", "entries"), [(1, 20_000), (3000, 20_000), (500, 7), (500, 333)])
 def test_grouped_search_is_within_five_percent_of_exact(device, queries, entries):
     queries, bank = points(queries, 0, device), points(entries, 1, device)
-    found = GroupedSearch.fit(queries, bank)(queries, 15)
+    found = GroupedSearch.fit(queries, bank, 15)(queries)
     truth = torch.cdist(queries, bank)
     assert all(len(set(row)) == min(15, entries) for row in found.tolist())
     assert truth.gather(1, found).mean() <= 1.05 * truth.sort().values[:, :15].mean()
@@ -51,5 +52,12 @@ def test_grouped_search_is_within_five_percent_of_exact(device, queries, entries
 
 def test_a_query_gets_the_same_answer_in_any_company(device):
     queries, bank = points(1000, 0, device), points(5000, 1, device)
-    search = GroupedSearch.fit(queries, bank)
-    assert torch.equal(search(queries, 5)[100:170], search(queries[100:170], 5))
+    search = GroupedSearch.fit(queries, bank, 5)
+    assert torch.equal(search(queries)[100:170], search(queries[100:170]))
+    assert torch.equal(search(queries), search(queries, may_wait=True))
+
+
+@pytest.mark.parametrize(("width", "count"), [(1, 1), (40, 1), (40, 15), (40, 40), (3000, 15), (3000, 3000)])
+def test_the_smallest_scores_equal_a_stable_sort(device, width, count):
+    scores = torch.randint(-20, 20, (3, 7, width), generator=torch.Generator().manual_seed(0)).float().to(device)
+    assert torch.equal(smallest(scores, count), scores.argsort(stable=True)[..., :count])

@@ -22,16 +22,19 @@ def test_a_turned_patch_equals_scipy(image):
     v, u = np.mgrid[:8, :8].reshape(2, -1) - 3.5
     points = [19.1 + u * sin + v * cos - 0.5, 25.3 + u * cos - v * sin - 0.5]
     expected = [ndimage.map_coordinates(plane, points, order=1) for plane in image.cpu().numpy()]
-    np.testing.assert_allclose(Pyramid(image).patches(placement[None], 8, 8)[0].cpu(), expected, atol=1e-4)
+    np.testing.assert_allclose(Pyramid(image).patches(placement[..., None], 8, 8)[..., 0].cpu(), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        Pyramid(image).large_patches(placement[..., None], 8, 8)[:, 0].cpu(), expected, atol=1e-4
+    )
 
 
 def test_a_moved_patch_carries_the_picture_on(image):
-    placement = moved(upright(image.new_tensor([[10.5, 10.5]])), image.new_tensor([[7.0, 3.0]]))
-    patch = Pyramid(image).patches(placement, 5, 5)[0].view(3, 5, 5)
-    torch.testing.assert_close(patch, image[:, 11:16, 15:20], atol=1e-4, rtol=0)
+    placement = moved(upright(image.new_tensor([[10.5], [10.5]])), image.new_tensor([[7.0], [3.0]]))
+    for patch in Pyramid(image).patches(placement, 5, 5), Pyramid(image).squares(placement[2], 5):
+        torch.testing.assert_close(patch.reshape(3, 5, 5), image[:, 11:16, 15:20], atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("passes", [1, 3])
+@pytest.mark.parametrize("passes", [1, 3, 50])
 def test_blur_equals_scipy(image, passes):
     expected = image.cpu().numpy()
     for _ in range(passes):
@@ -60,7 +63,7 @@ def test_grey_has_no_chroma_and_colours_come_back(image):
 def test_axes_lie_across_stripes(device, angle):
     y, x = torch.meshgrid(*[torch.arange(64.0, device=device)] * 2, indexing="ij")
     stripes = torch.sin((x * math.cos(angle) + y * math.sin(angle)) / 3)[None]
-    across = axes_across(doubled_gradient(stripes)[:, 2:-2, 2:-2].mean((1, 2)))[0]
+    across = axes_across(doubled_gradient(stripes)[:, 2:-2, 2:-2].mean((1, 2))[:, None])[0]
     assert abs(across[0] * math.cos(angle) + across[1] * math.sin(angle)) > 0.999
 
 
@@ -74,5 +77,5 @@ def test_noise_is_uniform_and_depends_on_seed_and_position_alone(device):
 
 def test_smooth_noise_has_no_jumps(device):
     line = torch.linspace(-3, 3, 600, device=device)
-    values = smooth_noise(stream(0, 0), torch.stack([line, 0.6 * line], 1))
-    assert values.diff(dim=0).abs().max() < 0.05 < values.std()
+    values = smooth_noise(stream(0, 0), torch.stack([line, 0.6 * line]))
+    assert values.diff(dim=1).abs().max() < 0.05 < values.std()

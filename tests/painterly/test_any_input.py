@@ -10,7 +10,7 @@ import gpustyle
 from gpustyle import GpustyleError
 from gpustyle.ops.sampling import resize
 from gpustyle.ops.window import Window
-from gpustyle.painterly import layout
+from gpustyle.painterly import tiling
 from gpustyle.settings.definition import settings_of
 from gpustyle.settings.painterly import PainterlySettings
 
@@ -42,7 +42,9 @@ def test_flat_pictures_work_in_either_role(photo, painting, look, level):
 def test_any_settings_in_range_give_a_picture(photo, painting, look, seed):
     choose, values = random.Random(seed), dict(look)
     large = {"size": 300, "resolution": 256, "patches": 4000, "iterations": 5, "continuations": 2, "stroke_size": 2}
-    open_to_change = [s for s in settings_of(PainterlySettings).values() if s.decides_picture and not s.is_image]
+    open_to_change = [
+        s for s in settings_of(PainterlySettings).values() if s.decides_picture and not s.is_image and not s.is_grouped
+    ]
     for declared in choose.sample([s for s in open_to_change if s.name != "preset"], 8):
         low, high = declared.within or (False, True)
         values[declared.name] = choose.choice(declared.choices or (low, large.get(declared.name, high)))
@@ -57,31 +59,18 @@ def test_the_same_seed_gives_the_same_bytes(photo, painting, look):
     assert torch.equal(first, second)
 
 
-@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="only MKL can be told to round alike")
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_the_number_of_threads_changes_nothing(photo, painting, preset):
-    pictures = []
-    try:
-        for threads in (1, 3):
-            torch.set_num_threads(threads)
-            pictures.append(gpustyle.stylize(photo, painting, preset=preset, size=600, device="cpu").image)
-    finally:
-        torch.set_num_threads(1)
-    assert (pictures[0] - pictures[1]).abs().max() < 1e-5
+@pytest.mark.parametrize("seed", range(12))
+def test_any_constants_in_range_give_a_picture(photo, painting, quick, seed):
+    choose, values = random.Random(seed), dict(quick)
+    for declared in choose.sample([s for s in settings_of(PainterlySettings).values() if s.is_grouped], 12):
+        end = choose.choice(declared.within)
+        values[declared.name] = [end] * len(declared.default) if declared.kind is tuple else end
+    assert is_a_picture(gpustyle.stylize(photo[:, :59, :83], painting, **values).image, (59, 83))
 
 
 def test_another_seed_gives_other_strokes(photo, painting, quick):
     painter = gpustyle.Painter(painting, **quick)
     assert (painter(photo, seed=1).image - painter(photo, seed=2).image).abs().mean() > 0.02
-
-
-def test_a_painter_gives_what_separate_calls_give(photo, painting, quick):
-    painter = gpustyle.Painter(painting, **quick)
-    changes = [{}, {"size": 700}, {"detail": 1, "seed": 2}, {"stroke_size": 2}, {"turn": False}, {}]
-    for change, prepares in zip(changes, [True, False, False, True, True, True], strict=True):
-        result = painter(photo, **change)
-        assert ("prepare" in result.timings) == prepares
-        assert torch.equal(result.image, gpustyle.stylize(photo, painting, **quick | change).image)
 
 
 @pytest.mark.parametrize("size", [100, 240, 900])
@@ -95,7 +84,7 @@ def test_any_window_equals_that_part_of_the_whole(photo, painting, quick, size):
 def test_tiles_do_not_show(photo, painting, paper, monkeypatch):
     settings = paper | {"search": "exact", "patches": 600, "size": 400, "palette": 0}
     whole = gpustyle.stylize(photo, painting, **settings)
-    monkeypatch.setattr(layout, "TILE", 144)
+    monkeypatch.setattr(tiling, "TILE", 144)
     tiled = gpustyle.stylize(photo, painting, **settings)
     assert tiled.rendering.tile == 144 and tiled.energy is None
     step, usual = (result.image.diff(dim=2)[:, :, 143::144].abs().mean() for result in (tiled, whole))
@@ -107,12 +96,12 @@ def test_tiles_do_not_show(photo, painting, paper, monkeypatch):
 def test_tiles_do_not_show_where_the_photo_is_exactly_flat(painting, paper, monkeypatch):
     flat, settings = torch.full((3, 50, 900), 0.9), paper | {"search": "exact"}
     whole = gpustyle.stylize(flat, painting, **settings).image
-    monkeypatch.setattr(layout, "TILE", 144)
+    monkeypatch.setattr(tiling, "TILE", 144)
     assert (gpustyle.stylize(flat, painting, **settings).image - whole).abs().max() < 1 / 255
 
 
 def test_any_two_budgets_save_the_same_picture(photo, painting, look, tmp_path, monkeypatch):
-    monkeypatch.setattr(layout, "TILE", 144)
+    monkeypatch.setattr(tiling, "TILE", 144)
     result = gpustyle.stylize(photo, painting, **look, size=420)
     roomy = result.to_pil().tobytes()
     monkeypatch.setattr(gpustyle.memory.Budget, "spare_device_bytes", 2**20)

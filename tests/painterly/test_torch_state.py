@@ -7,7 +7,7 @@ import torch
 
 import gpustyle
 from gpustyle.ops.modes import overridden
-from gpustyle.painterly.costs import Costs
+from gpustyle.painterly.solve.costs import Costs
 
 
 @contextmanager
@@ -52,16 +52,16 @@ def test_the_callers_torch_settings_change_nothing(photo, painting, quick, devic
 def test_a_solve_that_runs_out_of_memory_is_tried_once_more(photo, painting, quick, monkeypatch):
     painter, network, failures, emptied = gpustyle.Painter(painting, **quick), Costs.network, [], []
 
-    def short_of_memory(costs, candidates):
+    def short_of_memory(costs, *candidates):
         if failures:
             raise failures.pop()
-        return network(costs, candidates)
+        return network(costs, *candidates)
 
-    expected = painter(photo).image
+    expected = gpustyle.stylize(photo, painting, **quick).image
     monkeypatch.setattr(Costs, "network", short_of_memory)
     monkeypatch.setattr(torch.cuda, "empty_cache", lambda: emptied.append(True))
     failures += [torch.OutOfMemoryError]
     assert torch.equal(painter(photo).image, expected) and emptied
     failures += [torch.OutOfMemoryError] * 2
     with pytest.raises(gpustyle.GpustyleError, match="the device is out of memory"):
-        painter(photo)
+        painter(photo, seed=1)

@@ -1,0 +1,146 @@
+"""The Python interface to painting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+from torch import Tensor
+
+from gpustyle.compositing import Composite, check_selects, output_bit_depth
+from gpustyle.devices import choose_device
+from gpustyle.errors import GpustyleError
+from gpustyle.images.formats import check_pixel_limit
+from gpustyle.images.picture import ImageLike, Picture, open_picture
+from gpustyle.memory import with_retry
+from gpustyle.ops.modes import plain_torch
+from gpustyle.painterly.footprint import require_memory
+from gpustyle.painterly.masks import open_masks
+from gpustyle.painterly.painted import Painted
+from gpustyle.painterly.render.canvas import Canvas
+from gpustyle.painterly.result import PainterlyResult
+from gpustyle.painterly.solve.lattice import Blocks
+from gpustyle.painterly.solve.loop import Observer
+from gpustyle.painterly.solver import CostFunction, Solver
+from gpustyle.painterly.source.prepare import Source, prepare_source
+from gpustyle.painterly.stages import Stages
+from gpustyle.painterly.tiling import Tiling
+from gpustyle.progress import Progress, Stopwatch, no_progress
+from gpustyle.settings.definition import ungrouped
+from gpustyle.settings.painterly import PainterlySettings
+
+Paintings: TypeAlias = "ImageLike | Sequence[ImageLike]"
+Photos: TypeAlias = "list[ImageLike] | tuple[ImageLike, ...]"
+MOST_PAINTINGS = 32
+
+
+class Painter:
+    """Paints any number of photos with one painting, or several as one style.
+
+    It keeps the outcome of each stage for the next call. Threads may share it: their solves take turns.
+    """
+
+    def __init__(self, painting: Paintings, *, cost: CostFunction | None = None, **settings: Any) -> None:
+        self.settings, self._given, self._cost = PainterlySettings.resolve(**settings), ungrouped(settings), cost
+        self.device = choose_device(self.settings.device)
+        sources: Sequence[Any] = painting if isinstance(painting, list | tuple) else [painting]
+        if not 1 <= len(sources) <= MOST_PAINTINGS:
+            raise GpustyleError(f"a style takes from 1 to {MOST_PAINTINGS} paintings, not {len(sources)}")
+        self._paintings = [open_picture(source, "painting") for source in sources]
+        self._stages = Stages()
+
+    @overload
+    def __call__(self, photo: Photos, progress: Progress = ..., **settings: Any) -> list[PainterlyResult]: ...
+    @overload
+    def __call__(self, photo: ImageLike, progress: Progress = ..., **settings: Any) -> PainterlyResult: ...
+    def __call__(
+        self, photo: Any, progress: Progress = no_progress, *, cost: CostFunction | None = None, **settings: Any
+    ) -> PainterlyResult | list[PainterlyResult]:
+        """Paint a photo, or each of a list or an [N, C, H, W] batch. `settings` override the painter's own."""
+        resolved, cost = self._resolve(settings), cost or self._cost
+        if cost is not None and not callable(cost):
+            raise GpustyleError(f"cost must be a function of the candidates, not {cost!r}")
+        is_batch = isinstance(photo, np.ndarray | Tensor) and photo.ndim == 4 and len(photo) > 1
+        if not (is_batch or isinstance(photo, list | tuple)):
+            return self._paint(open_picture(photo, "photo"), resolved, cost, progress)
+        pictures = [open_picture(each, "photo") for each in photo]  # so that a bad one is refused before any work
+        return [
+            self._paint(picture, resolved, cost, _share_of(progress, number, len(pictures)))
+            for number, picture in enumerate(pictures)
+        ]
+
+    def check(self, photo: ImageLike, saving_bytes: int = 0, **settings: Any) -> None:
+        """Refuse a photo that cannot be painted, or that leaves less than `saving_bytes` for an encoder."""
+        self._check(open_picture(photo, "photo"), self._resolve(settings), saving_bytes)
+
+    def _resolve(self, settings: dict[str, Any]) -> PainterlySettings:
+        return PainterlySettings.resolve(**self._given | ungrouped(settings))
+
+    def _check(self, photo: Picture, settings: PainterlySettings, saving_bytes: int = 0) -> dict[str, Picture]:
+        """Returns the masks."""
+        check_pixel_limit(*Tiling(photo, settings).output, "the output")
+        masks = open_masks(photo, settings, "mask", "detail_mask")
+        check_selects(masks.get("mask"))
+        barring = open_masks(self._paintings[0], settings, "painting_mask")
+        is_prepared = self._stages.has("source", _source_key(settings, barring.get("painting_mask")))
+        require_memory(photo, list(masks.values()), self._paintings, is_prepared, saving_bytes, settings)
+        return masks | barring
+
+    def _paint(
+        self, photo: Picture, settings: PainterlySettings, cost: CostFunction | None, progress: Progress
+    ) -> PainterlyResult:
+        timed = Stopwatch()
+
+        def prepared() -> Source:
+            with timed("prepare"):
+                return prepare_source(self._paintings, barring, settings, choose_device(settings.device))
+
+        @plain_torch()
+        def paint() -> Painted:
+            source = self._stages.get("source", _source_key(settings, barring), prepared)
+            solver = Solver(photo, masks.get("detail_mask"), source, settings, cost, timed)
+            return Painted(solver, _Reporter(progress, settings.levels), self._stages)
+
+        with self._stages.lock:
+            masks = self._check(photo, settings)
+            barring = masks.get("painting_mask")
+            progress("solving", 0.0)
+            rendering = Composite(with_retry(paint), photo, masks.get("mask"))
+        progress("solving", 1.0)
+        return PainterlyResult(
+            rendering,
+            settings=settings,
+            inputs=[photo, *self._paintings],
+            stopwatch=timed,
+            bit_depth=output_bit_depth(settings.bit_depth, photo, settings.mask),
+            dpi=photo.dpi,
+            can_resume=cost is None,
+        )
+
+
+@overload
+def stylize(photo: Photos, painting: Paintings, progress: Progress = ..., **settings: Any) -> list[PainterlyResult]: ...
+@overload
+def stylize(photo: ImageLike, painting: Paintings, progress: Progress = ..., **settings: Any) -> PainterlyResult: ...
+def stylize(
+    photo: Any, painting: Paintings, progress: Progress = no_progress, **settings: Any
+) -> PainterlyResult | list[PainterlyResult]:
+    """Repaint `photo` with the brushwork of `painting`. To paint again and again, use a `Painter`."""
+    return Painter(painting, **settings)(photo, progress)
+
+
+def _source_key(settings: PainterlySettings, mask: Picture | None) -> object:
+    return settings.painting_key(), choose_device(settings.device), mask and mask.digest()
+
+
+def _share_of(progress: Progress, number: int, count: int) -> Progress:
+    return lambda job, done: progress(job, (number + done) / count)
+
+
+@dataclass
+class _Reporter(Observer):
+    progress: Progress
+    levels: int
+
+    def level(self, blocks: Blocks, canvas: Canvas) -> None:
+        self.progress("solving", (blocks.level.number + 1) / (self.levels + 1))

@@ -1,0 +1,92 @@
+"""A solved picture: its strokes, and the way from them to pixels."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+
+from torch import Tensor
+
+from gpustyle.errors import GpustyleError
+from gpustyle.images.picture import Size
+from gpustyle.ops.modes import plain_torch
+from gpustyle.ops.window import Window
+from gpustyle.painterly.method import method_for
+from gpustyle.painterly.render.canvas import Canvas
+from gpustyle.painterly.render.enlarge import Enlargement, trace
+from gpustyle.painterly.render.glaze import glaze
+from gpustyle.painterly.render.surface import Surface
+from gpustyle.painterly.source.atlas import Atlas
+from gpustyle.painterly.strokes import Strokes
+from gpustyle.painterly.target.prepare import Target
+from gpustyle.settings.painterly import PainterlySettings
+
+Rectangle = tuple[int, int, int, int]  # top, left, height, width
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Plan:
+    """Strokes, the paintings that they come from, and the target that they lie on. Pixels follow from these alone."""
+
+    padded_strokes: tuple[Strokes, ...]  # with those that only fill a level's capacity
+    target: Target
+    atlas: Atlas
+    settings: PainterlySettings
+    size: Size  # of the output
+
+    @property
+    def canvas_size(self) -> Size:
+        return self.target.paint.extent
+
+    @functools.cached_property
+    def strokes(self) -> list[Strokes]:
+        """For each level that has any, from coarse to fine."""
+        used = (strokes[strokes.is_used] for strokes in self.padded_strokes)
+        return [strokes for strokes in used if len(strokes)]
+
+    @property
+    def energy(self) -> float:
+        return sum(float(strokes.costs.cpu().double().sum()) for strokes in self.padded_strokes)
+
+    def with_strokes(self, strokes: Iterable[Strokes]) -> "Plan":
+        return dataclasses.replace(self, padded_strokes=tuple(strokes))
+
+    @plain_torch()
+    def render(self, window: Rectangle | None = None, size: Size | None = None) -> Tensor:  # -> RGB [3, h, w]
+        """A window of the picture at any size. By default, all of it at the output's."""
+        size, window = self._view(size, window)
+        if (kept := vars(self).get("_enlargement")) is None or kept.size != size:
+            has_surface = method_for(self.settings).has_surface
+            surface = Surface(self.atlas, max(size) / max(self.canvas_size)) if has_surface else None
+            kept = vars(self)["_enlargement"] = Enlargement(self.glazed, self.canvas, size, surface, self.settings.look)
+        return kept(window).clamp_(0, 1)
+
+    @plain_torch()
+    def sources(self, window: Rectangle | None = None, size: Size | None = None) -> tuple[Tensor, Tensor]:
+        """For each pixel's top stroke: which painting it is from, [h, w], and the point in that painting, [2, h, w]."""
+        fray = self.settings.look.fray * method_for(self.settings).has_surface
+        points, _ = trace(self.canvas.owner, self.canvas.transforms.flatten(0, 1), *self._view(size, window), fray)
+        return self.atlas.scans.locate(points)
+
+    @functools.cached_property
+    def canvas(self) -> Canvas:
+        canvas = Canvas.bare(self.target, method_for(self.settings).levels)
+        for strokes in filter(len, self.padded_strokes):
+            canvas = canvas.with_strokes(strokes, self.atlas, self.settings)
+        return canvas
+
+    @functools.cached_property
+    def glazed(self) -> Tensor:  # YCbCr [3, H, W]
+        return glaze(self.canvas, self.atlas.swatches.bareness, self.settings)
+
+    def knowing(self, canvas: Canvas, glazed: Tensor) -> "Plan":
+        """A solve has drawn these already."""
+        vars(self).update(canvas=canvas, glazed=glazed)
+        return self
+
+    def _view(self, size: Size | None, window: Rectangle | None) -> tuple[Size, Window]:
+        height, width = size or self.size
+        whole = Window(0, 0, height, width)
+        part = Window(*window or whole)
+        if min(part.height, part.width) < 1 or part.intersect(whole) != part:
+            raise GpustyleError(f"window {tuple(part)} is not inside a picture of {width} x {height}")
+        return (height, width), part

@@ -1,0 +1,144 @@
+"""One photo to paint: what belongs to the whole picture, and the plan for any tile of it."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from gpustyle.errors import GpustyleError
+from gpustyle.images.picture import Picture
+from gpustyle.ops.sampling import constant
+from gpustyle.ops.window import Window
+from gpustyle.painterly.plan import Plan
+from gpustyle.painterly.render.glaze import glaze
+from gpustyle.painterly.solve.candidates import Searches
+from gpustyle.painterly.solve.lattice import Blocks
+from gpustyle.painterly.solve.loop import Observer, Solution, solve
+from gpustyle.painterly.source.prepare import Source
+from gpustyle.painterly.stages import Stages, key_for
+from gpustyle.painterly.strokes import Candidates, Strokes
+from gpustyle.painterly.target.palette import Palette
+from gpustyle.painterly.target.prepare import Target, fit_palette, prepare_target
+from gpustyle.painterly.tiling import Tiling
+from gpustyle.progress import Stopwatch
+from gpustyle.settings.painterly import PainterlySettings
+
+SURVEY_WINDOWS, SURVEY_SIDE = 5, 192  # a tiled photo is surveyed through this many windows a side, of this size
+MOST_COST = 1e4
+
+CostFunction = Callable[[Candidates], Tensor]  # -> [K, N]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Pixels:
+    """A picture on a window of the canvas."""
+
+    values: Tensor
+
+
+class Solver:
+    def __init__(
+        self,
+        photo: Picture,
+        detail_mask: Picture | None,
+        source: Source,
+        settings: PainterlySettings,
+        cost: CostFunction | None,
+        timed: Stopwatch,
+    ) -> None:
+        self.photo, self.source, self.settings, self.timed = photo, source, settings, timed
+        self.device, self.tiling = source.atlas.device, Tiling(photo, settings)
+        self._detail_mask, self._cost = detail_mask, cost
+        self._palette: Palette | None = None
+        self._searches: Searches = {}
+        if self.tiling.tile:
+            self._survey()
+
+    def plan(self, tile: Window, observer: Observer, stages: Stages | None = None) -> Plan:
+        """Solve one tile and its halo. Whatever `stages` holds for the same inputs and settings is used again."""
+        stages, source, settings = stages or Stages(), self.source, self.settings
+        target = self._target(self.tiling.with_halo(tile), tile, stages)
+
+        def solved() -> Solution:
+            extra = functools.partial(self._extra_cost, target.window) if self._cost else None
+            return solve(source, target, settings, self.timed, observer, self._searches, extra)
+
+        def glazed() -> Tensor:
+            with self.timed("glaze"):
+                return glaze(solution.canvas, source.atlas.swatches.bareness, settings)
+
+        # A function may answer differently each time.
+        solution = stages.get("solve", (target, key_for("solve", settings), self._cost and object()), solved)
+        picture = stages.get("glaze", (solution, key_for("glaze", settings)), glazed)
+        return Plan(solution.strokes, target, source.atlas, settings, self.tiling.output).knowing(
+            solution.canvas, picture
+        )
+
+    def joined_plan(self) -> Plan:
+        """Of a tiled picture: each tile's own strokes, on one canvas."""
+        by_level: dict[int, list[Strokes]] = {number: [] for number in self.source.banks}
+        whole = self.tiling.whole
+        for tile in self.tiling.tiles:
+            plan = self.plan(tile, Observer())
+            for strokes in plan.strokes:
+                centres = strokes.centres + _origin(plan.target.window, self.device)
+                x, y = centres[0].clamp(0, whole.width - 1), centres[1].clamp(0, whole.height - 1)
+                is_own = (tile.left <= x) & (x < tile.right) & (tile.top <= y) & (y < tile.bottom)
+                by_level[strokes.level.number].append(dataclasses.replace(strokes, centres=centres)[is_own])
+        joined = tuple(Strokes.joined(parts) for parts in by_level.values() if parts)
+        return Plan(joined, self._target(whole, whole, Stages()), self.source.atlas, self.settings, self.tiling.output)
+
+    def _target(self, window: Window, tile: Window, stages: Stages) -> Target:
+        where = self.device, self.tiling.canvas, None if window == self.tiling.whole else window
+
+        def read(stage: str, picture: Picture, reader: Callable[..., Tensor]) -> _Pixels:
+            """The outcome that the stage has, if it is of the same file or has the same pixels."""
+            if picture.stamp is not None:
+                return stages.get(stage, (picture.stamp, where), lambda: _Pixels(reader(*where)))
+            values, latest = reader(*where), stages.latest(stage)
+            if not (stages.has(stage, where) and torch.equal(values, latest.values)):
+                stages.forget(stage)
+            return stages.get(stage, where, lambda: _Pixels(values))
+
+        def prepared() -> Target:
+            with self.timed("target"):
+                palette = self._palette or fit_palette(photo.values, self.source, self.settings)
+                finer = mask.values if mask else None
+                return prepare_target(window, tile, photo.values, finer, palette, self.source, self.settings)
+
+        with self.timed("read"):
+            photo = read("photo", self.photo, self.photo.read)
+            mask = read("detail_mask", given, given.read_mask) if (given := self._detail_mask) else None
+        return stages.get("target", (self.source, photo, mask, key_for("target", self.settings)), prepared)
+
+    def _extra_cost(self, window: Window, blocks: Blocks, placements: Tensor) -> Tensor:
+        assert self._cost
+        centres, shape = blocks.centres + _origin(window, self.device), placements.shape[2:]
+        cost = self._cost(Candidates(blocks.level, self.source.atlas.scans, centres, placements, self.tiling.canvas))
+        if not isinstance(cost, Tensor) or cost.shape != shape:
+            found = tuple(cost.shape) if isinstance(cost, Tensor) else type(cost).__name__
+            raise GpustyleError(f"cost must return a tensor of shape [K, N], here {tuple(shape)}, not {found}")
+        # Infinities would cancel in the messages.
+        return cost.to(placements).nan_to_num(MOST_COST).clamp(-MOST_COST, MOST_COST)
+
+    def _survey(self) -> None:
+        """Fit the palette and the searches once for all tiles, on a mosaic of windows from all over the photo."""
+        size = self.tiling.canvas
+        height, width = (min(SURVEY_SIDE, side) for side in size)
+        tops, lefts = (
+            [room * (2 * step + 1) // (2 * SURVEY_WINDOWS) for step in range(SURVEY_WINDOWS)]
+            for room in (size[0] - height, size[1] - width)
+        )
+        with self.timed("read"):
+            rows = [[self.photo.read(self.device, size, Window(y, x, height, width)) for x in lefts] for y in tops]
+            mosaic = torch.cat([torch.cat(row, 2) for row in rows], 1)
+        self._palette = fit_palette(mosaic, self.source, self.settings)
+        whole = Window(0, 0, *mosaic.shape[1:])
+        target = prepare_target(whole, whole, mosaic, None, self._palette, self.source, self.settings)
+        self._searches = solve(self.source, target, self.settings, self.timed, Observer()).searches
+
+
+def _origin(window: Window, device: torch.device) -> Tensor:  # [2, 1]
+    return constant((window.left, window.top), 2, device)

@@ -1,0 +1,1 @@
+"""The paintings, prepared once for any number of photos."""

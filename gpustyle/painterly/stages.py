@@ -1,0 +1,62 @@
+"""Keeping the outcome of each stage, so that a changed setting redoes only the stages that it touches."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from gpustyle.painterly.method import method_for
+from gpustyle.settings.definition import settings_of
+from gpustyle.settings.look import FinishLook, TargetLook
+from gpustyle.settings.painterly import PainterlySettings
+
+Outcome = TypeVar("Outcome")
+
+# Each stage, and those whose outcomes hold on to its own.
+DEPENDENTS = {
+    "source": ("surface", "target", "solve", "glaze"),
+    "surface": (),
+    "photo": ("target", "solve", "glaze"),
+    "detail_mask": ("target", "solve", "glaze"),
+    "target": ("solve", "glaze"),
+    "solve": ("glaze",),
+    "glaze": (),
+}
+_AFTER_THE_SOLVE = ("palette", "size", "bit_depth", "memory", *FinishLook.names())
+
+
+def key_for(stage: str, settings: PainterlySettings) -> tuple[Any, ...]:
+    """The values of the settings that this stage reads. Any that is not named here is the solve's."""
+    target = ("detail", *TargetLook.names(), *["palette"] * (not method_for(settings).underpaints))
+    every = [name for name, declared in settings_of(PainterlySettings).items() if not declared.is_image]
+    solve = [name for name in every if name not in _AFTER_THE_SOLVE]
+    names = {"target": target, "solve": solve, "glaze": ("palette", *FinishLook.names())}
+    return tuple(map(settings.value_of, names[stage]))
+
+
+class Stages:
+    """The latest outcome of each stage. A key names the outcomes before it, so none can be taken for another's."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[Any, Any]] = {}
+        self.lock = threading.RLock()  # for a whole call, so that threads do not evict each other's outcomes
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Stages, ()  # a copy starts empty
+
+    def latest(self, stage: str) -> Any:
+        return self._latest.get(stage, (None, None))[1]
+
+    def has(self, stage: str, key: Any) -> bool:
+        return stage in self._latest and self._latest[stage][0] == key
+
+    def forget(self, stage: str) -> None:
+        for name in (stage, *DEPENDENTS[stage]):
+            self._latest.pop(name, None)
+
+    def get(self, stage: str, key: Any, make: Callable[[], Outcome]) -> Outcome:
+        if self.has(stage, key):
+            return self.latest(stage)
+        self.forget(stage)  # first, so that the old and the new are not held at once
+        outcome = make()
+        self._latest[stage] = key, outcome
+        return outcome

@@ -1,0 +1,36 @@
+"""Which way strokes should run."""
+
+import functools
+
+import torch
+from torch import Tensor
+
+from gpustyle.ops.noise import smooth_noise, stream
+from gpustyle.ops.orientation import axes_across, doubled_gradient, spread_out
+from gpustyle.ops.sampling import Pyramid, coordinates
+from gpustyle.settings.look import StrokeLook
+
+
+class Orientation:
+    """Along the photo's lines; where it has none, along those further away, or else in waves."""
+
+    def __init__(self, overview: Pyramid, seed: int, look: StrokeLook) -> None:
+        self._near, self._faint = Pyramid(doubled_gradient(overview.image[:1]), overview.extent), look.faint_lines
+        far = spread_out(self._near.octave(3), look.surroundings)
+        waves = _waves(stream(seed, 100), far.shape[1:], look.wave_length, look.wave_swing, far.device)
+        self._far = Pyramid(far.mul(look.surroundings).sub_(waves, alpha=look.wave_pull), overview.extent)
+
+    def at(self, points: Tensor, width: int) -> tuple[Tensor, Tensor]:  # [2, N] -> [2, 2, N], [N]
+        """The axes across and along the strokes, and how certain they are, from 0 to 1."""
+        flow = self._near.at(points, width).add_(self._far.at(points))
+        strength = torch.hypot(flow[0], flow[1])
+        return axes_across(flow), strength / (strength + self._faint)
+
+
+@functools.lru_cache(4)
+def _waves(seed: int, size: torch.Size, length: float, swing: float, device: torch.device) -> Tensor:  # [2, H, W]
+    """A doubled direction, at a sixteenth of the canvas's size."""
+    doubled = (
+        2 * swing * smooth_noise(seed, coordinates(size[0], size[1], device).flatten(1) * (16 / length))[0].view(size)
+    )
+    return torch.stack([doubled.cos(), doubled.sin()])
