@@ -50,7 +50,7 @@ def find_faces(rgb: Tensor) -> Tensor:  # [3, H, W] -> [5, MOST_FACES]
     centre, extent = torch.addcmul(cells[:2], codes[:2], cells[2:]), codes[2:].exp() * cells[2:]
 
     confidence, order = _best(confidence.masked_fill(_is_repeat(centre, extent), 0), MOST_FACES)
-    faces = torch.cat([snapped(torch.cat([centre, extent])[:, order], 1), confidence[None]])
+    faces = torch.cat([snapped(torch.cat([centre, extent])[:, order], 1), snapped(confidence[None], 7)])
     return torch.where(confidence >= LEAST_CONFIDENCE, faces, _unused(rgb.device))
 
 
@@ -59,12 +59,10 @@ def _network(pixels: Tensor) -> list[Tensor]:  # [1, 3, H, W] -> [6, H / stride,
     weights = _weights(pixels.device)
 
     def unit(name: str, features: Tensor) -> Tensor:
-        # Dilation does nothing to a 1x1 kernel, but without it torch picks a CPU kernel by the number of threads.
-        mixed = F.conv2d(features, weights[f"{name}.mix"], weights[f"{name}.mix_bias"], dilation=2)
-        spread, bias = weights[f"{name}.spread"], weights[f"{name}.spread_bias"]
-        return F.conv2d(mixed, spread, bias, padding=1, groups=len(spread))
+        mixed = _convolved(features, weights[f"{name}.mix"], weights[f"{name}.mix_bias"])
+        return _convolved(mixed, weights[f"{name}.spread"], weights[f"{name}.spread_bias"])
 
-    features = unit("stage0", F.conv2d(pixels, weights["stem"], weights["stem_bias"], 2, 1).relu_()).relu_()
+    features = unit("stage0", _convolved(pixels, weights["stem"], weights["stem_bias"], stride=2).relu_()).relu_()
     stages = []
     for stage in range(1, 6):
         if stage != 2:
@@ -79,6 +77,14 @@ def _network(pixels: Tensor) -> list[Tensor]:  # [1, 3, H, W] -> [6, H / stride,
         features = unit(f"neck{level}", features).relu_()
         outputs.insert(0, unit(f"head{level}", features)[0])
     return outputs
+
+
+def _convolved(features: Tensor, kernel: Tensor, bias: Tensor, stride: int = 1) -> Tensor:
+    padding, groups = kernel.shape[-1] // 2, features.shape[1] // kernel.shape[1]
+    if features.is_cpu and torch.backends.mkldnn.is_available():
+        # conv2d hands some of these to BLAS, which orders its sums by the number of threads.
+        return torch.mkldnn_convolution(features, kernel, bias, [padding] * 2, [stride] * 2, [1, 1], groups)
+    return F.conv2d(features, kernel, bias, stride, padding, groups=groups)
 
 
 def _peaks(logits: Tensor) -> Tensor:  # [2, h, w] -> [1, h, w]
