@@ -18,7 +18,7 @@ import torch
 from benchmarks import large, painting, textures
 from benchmarks.bench import Bench
 
-from gpustyle.cli.stylize import SAMPLES
+from gpustyle.bundled import SAMPLES
 from gpustyle.devices import choose_device, describe_device
 
 SECTIONS = {

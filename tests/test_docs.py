@@ -9,8 +9,8 @@ import pytest
 import settings_reference
 from PIL import Image
 
+from gpustyle.bundled import SAMPLES
 from gpustyle.cli.main import main
-from gpustyle.cli.stylize import SAMPLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

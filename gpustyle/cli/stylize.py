@@ -4,6 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
+from gpustyle.bundled import DEFAULT, SAMPLES, painting_name, painting_path
 from gpustyle.cli.cluster_flags import add_cluster_flags
 from gpustyle.cli.flags import add_config, add_settings, given_settings
 from gpustyle.cli.startup import load_torch
@@ -12,19 +13,21 @@ from gpustyle.errors import GpustyleError
 from gpustyle.settings.file import read_settings
 from gpustyle.settings.painterly import PainterlySettings
 
-SAMPLES = Path(__file__).parent.parent / "samples"
-
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     summary = "Repaint a photo with the brushwork of a painting."
     stylize = commands.add_parser(
-        "stylize", help=summary, description=summary, usage="%(prog)s PHOTO PAINTING [PAINTING ...] -o OUT [settings]"
+        "stylize", help=summary, description=summary, usage="%(prog)s PHOTO [PAINTING ...] -o OUT [settings]"
     )
     stylize.add_argument("photo", type=Path, metavar="PHOTO")
-    stylize.add_argument("paintings", type=Path, nargs="+", metavar="PAINTING", help="Several act as one style.")
+    about = f"A file, or a name from `gpustyle paintings`. Several act as one style. By default, {DEFAULT.name}."
+    # With nargs="*", a painting given after a flag would be refused.
+    stylize.add_argument(
+        "paintings", nargs="+", default=[DEFAULT.path], metavar="PAINTING", help=about
+    ).required = False
     stylize.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="Its suffix sets the format.")
 
-    summary = "Paint the bundled photo with the bundled painting."
+    summary = "Paint the bundled photo with The Starry Night."
     demo = commands.add_parser("demo", help=summary, description=summary, usage="%(prog)s [-o OUT] [settings]")
     demo.add_argument(
         "-o", "--output", type=Path, default=Path("demo.png"), metavar="OUT", help="By default, demo.png."
@@ -45,6 +48,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.config:
         values = read_settings(arguments.config, PainterlySettings, values)
     settings = PainterlySettings.resolve(**values)
+    paintings = [painting_path(each) for each in arguments.paintings]
 
     load_torch()
     from gpustyle.cluster import window_mapper
@@ -56,9 +60,9 @@ def _run(arguments: argparse.Namespace) -> None:
     from gpustyle.painterly.api import Painter
     from gpustyle.painterly.tiling import Tiling
 
-    photo, painter = open_picture(arguments.photo, "photo"), Painter(arguments.paintings, **values)
+    photo, painter = open_picture(arguments.photo, "photo"), Painter(paintings, **values)
     masks = [settings.mask, settings.detail_mask, settings.painting_mask]
-    inputs = [arguments.photo, *arguments.paintings, *masks, arguments.config]
+    inputs = [arguments.photo, *paintings, *masks, arguments.config]
     height, width = Tiling(photo, settings).output
     output = check_destination(arguments.output, inputs, (height, width))
     bit_depth = output_bit_depth(settings.bit_depth, photo, settings.mask)
@@ -75,6 +79,7 @@ def _run(arguments: argparse.Namespace) -> None:
         if arguments.explain:
             result.explain(arguments.explain)
     seconds = time.perf_counter() - started
-    say(f"{output}: {width} x {height}, painted on {describe_device(result.device)} in {seconds:.1f} s")
     if result.ideal_scan_side:
         say(f"gpustyle: note: at this size, a scan of the painting {result.ideal_scan_side} px long would be crisper")
+    style, device = " + ".join(map(painting_name, paintings)), describe_device(result.device)
+    say(f"{output}: {width} x {height}, painted on {device} in {seconds:.1f} s, from {style}")

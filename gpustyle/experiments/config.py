@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gpustyle.bundled import PAINTINGS, painting_path
 from gpustyle.errors import GpustyleError
 from gpustyle.experiments.run import Input, Run
 from gpustyle.images.paths import user_path
@@ -114,7 +115,7 @@ def _input_axis(key: str, entries: Any, folder: Path, is_output: Callable[[Path]
         if not isinstance(entry, str):
             raise GpustyleError(f"{key} must hold paths or globs in quotes, not {entry!r}")
         with errors_in(key):
-            paths = _matches(entry, folder, is_output)
+            paths = (_painting_matches if key == "paintings" else _matches)(entry, folder, is_output)
         names.update({path: _name(path, entry, folder) for path in paths})
         return paths
 
@@ -148,15 +149,28 @@ def _matches(pattern: str, folder: Path, is_output: Callable[[Path], bool]) -> l
     raise GpustyleError(f"{pattern!r} matches no file (paths start from {folder})")
 
 
+def _painting_matches(entry: str, folder: Path, is_output: Callable[[Path], bool]) -> list[Path]:
+    try:
+        return _matches(entry, folder, is_output)
+    except GpustyleError:
+        path = painting_path(entry, folder)  # which suggests a name for a near miss
+        if entry not in PAINTINGS:
+            raise
+        return [path]
+
+
 def _name(path: Path, entry: str, folder: Path) -> str:
     """What to call a file that `entry` found. Results get shared, so an absolute entry's folders stay out."""
+    if entry in PAINTINGS:
+        return entry
     return path.name if user_path(entry.replace("\\", "/")).anchor else Path(os.path.relpath(path, folder)).as_posix()
 
 
 def _labels(names: Mapping[Path, str]) -> dict[Path, str]:
     """Each file's name, with its folder where two share one. If they are still alike, they are numbered."""
-    if len({path.name for path in names}) == len(names):
-        return {path: path.name for path in names}
+    short = {path: Path(name).name for path, name in names.items()}
+    if len(set(short.values())) == len(names):
+        return short
     labels, seen = {}, Counter[str]()
     for path, name in names.items():
         seen[name] += 1

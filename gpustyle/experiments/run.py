@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from gpustyle.bundled import pack_path, unpack_path
+
 _LONGEST_PART, _LONGEST_NAME = 40, 150  # bytes; Windows allows 260 characters in a whole path
 
 
@@ -19,6 +21,12 @@ class Input:
     path: Path
     name: str  # what records and reports call it, which says nothing of this machine
     sha256: str | None = None  # set by `with_hashes`, if the file can be read
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"path": pack_path(self.path)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, path=unpack_path(state["path"]))
 
 
 @dataclass(frozen=True)

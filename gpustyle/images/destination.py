@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from gpustyle.bundled import is_bundled
 from gpustyle.errors import GpustyleError
 from gpustyle.images.atomic import partial_file, write_errors
 from gpustyle.images.formats import check_pixel_limit, format_of
@@ -37,6 +38,8 @@ def check_writable(path: str | os.PathLike[str], inputs: Iterable[Path | None]) 
                 raise GpustyleError(f"cannot write {path}: it is {'a folder' if target.is_dir() else 'not a file'}")
             if any(source is not None and Path(source).exists() and target.samefile(source) for source in inputs):
                 raise GpustyleError(f"cannot write {path}: it is one of the inputs; choose another name")
+            if is_bundled(target):
+                raise GpustyleError(f"cannot write {path}: it is part of gpustyle; choose another name")
             if not os.access(target, os.W_OK):
                 raise GpustyleError(f"cannot write {path}: it is read-only")
         if blocker := next((folder for folder in target.parents if folder.is_file()), None):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gpustyle.bundled import pack_path, unpack_path
 from gpustyle.errors import GpustyleError
 from gpustyle.images import vips
 from gpustyle.images.decode import read_errors
@@ -51,7 +52,10 @@ class InputFile:
         return digest
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_digest": self._digest or self.digest(), "_travelled": True}
+        return vars(self) | {"path": pack_path(self.path), "_digest": self._digest or self.digest(), "_travelled": True}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, path=unpack_path(state["path"]))
 
     def _hash(self) -> str:
         with self.path.open("rb") as file:

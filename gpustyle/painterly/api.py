@@ -1,5 +1,6 @@
 """The Python interface to painting."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, overload
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from torch import Tensor
 
+from gpustyle.bundled import DEFAULT, painting_path
 from gpustyle.compositing import Composite, check_selects, output_bit_depth
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
@@ -29,23 +31,25 @@ from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.settings.definition import ungrouped
 from gpustyle.settings.painterly import PainterlySettings
 
-Paintings: TypeAlias = "ImageLike | Sequence[ImageLike]"
+Paintings: TypeAlias = "ImageLike | Sequence[ImageLike] | None"
 Photos: TypeAlias = "list[ImageLike] | tuple[ImageLike, ...]"
 MOST_PAINTINGS = 32
 
 
 class Painter:
-    """Paints any number of photos with one painting, or several as one style.
+    """Paints any number of photos with one painting, or several as one style. A built-in name serves as a path.
 
     It keeps the outcome of each stage for the next call. Threads may share it: their solves take turns.
     """
 
-    def __init__(self, painting: Paintings, *, cost: CostFunction | None = None, **settings: Any) -> None:
+    def __init__(self, painting: Paintings = None, *, cost: CostFunction | None = None, **settings: Any) -> None:
         self.settings, self._given, self._cost = PainterlySettings.resolve(**settings), ungrouped(settings), cost
         self.device = choose_device(self.settings.device)
+        painting = DEFAULT.path if painting is None else painting
         sources: Sequence[Any] = painting if isinstance(painting, list | tuple) else [painting]
         if not 1 <= len(sources) <= MOST_PAINTINGS:
             raise GpustyleError(f"a style takes from 1 to {MOST_PAINTINGS} paintings, not {len(sources)}")
+        sources = [painting_path(each) if isinstance(each, str | os.PathLike) else each for each in sources]
         self._paintings = [open_picture(source, "painting") for source in sources]
         self._stages = Stages()
 
@@ -119,11 +123,15 @@ class Painter:
 
 
 @overload
-def stylize(photo: Photos, painting: Paintings, progress: Progress = ..., **settings: Any) -> list[PainterlyResult]: ...
-@overload
-def stylize(photo: ImageLike, painting: Paintings, progress: Progress = ..., **settings: Any) -> PainterlyResult: ...
 def stylize(
-    photo: Any, painting: Paintings, progress: Progress = no_progress, **settings: Any
+    photo: Photos, painting: Paintings = ..., progress: Progress = ..., **settings: Any
+) -> list[PainterlyResult]: ...
+@overload
+def stylize(
+    photo: ImageLike, painting: Paintings = ..., progress: Progress = ..., **settings: Any
+) -> PainterlyResult: ...
+def stylize(
+    photo: Any, painting: Paintings = None, progress: Progress = no_progress, **settings: Any
 ) -> PainterlyResult | list[PainterlyResult]:
     """Repaint `photo` with the brushwork of `painting`. To paint again and again, use a `Painter`."""
     return Painter(painting, **settings)(photo, progress)

@@ -6,8 +6,8 @@ import pytest
 import torch
 from PIL import Image
 
+from gpustyle.bundled import SAMPLES
 from gpustyle.cli.main import main
-from gpustyle.cli.stylize import SAMPLES
 from gpustyle.images.record import read_record
 
 PHOTO, PAINTING = str(SAMPLES / "mountains.jpg"), str(SAMPLES / "starry_night.jpg")
