@@ -33,3 +33,10 @@ def axes_across(doubled: Tensor) -> Tensor:  # [2, N] -> [2, 2, N]
     axes = slopes[0].addcmul(slopes, ratio).sqrt_()  # cos, sin, sin, cos
     axes[1:3].copysign_(doubled[1])[1].neg_()
     return axes.unflatten(0, (2, 2))
+
+
+def structure_of(image: Tensor) -> Tensor:  # YCbCr [3, H, W] -> [3, H, W]
+    """The structure tensor: the gradient's energy, and the doubled gradient."""
+    dx, dy = gradient(image * constant((1, 2, 2), 3, image.device))
+    xx, yy, xy = (dx * dx).sum(0), (dy * dy).sum(0), dx.mul_(dy).sum(0)
+    return torch.stack([xx + yy, xx - yy, 2 * xy])

@@ -49,6 +49,14 @@ def _binomial_taps(channels: int, height: int, passes: int, device: torch.device
     return tuple(torch.from_numpy(array).to(device) for array in arrays)
 
 
+def steepened(luma: Tensor, passes: int, strength: Tensor | float) -> Tensor:  # [1, H, W]
+    """Ramps as wide as this blur become steps, by `strength` from 0 to 1."""
+    relief = luma - blur(luma, passes)
+    contrast = blur(relief.abs(), passes).add_(0.003)
+    step = (relief / contrast).mul_(3).tanh_().mul_(contrast).mul_(1.7).sub_(relief, alpha=0.7)
+    return step.mul_(strength).add_(luma)
+
+
 def sample(image: Tensor, grid: Tensor) -> Tensor:  # [C, H, W], [2, A, B] in -1..1 -> [C, A, B]
     """Bilinear. Beyond its borders the image is mirrored."""
     grid = grid.permute(1, 2, 0)

@@ -15,11 +15,15 @@ class Brush(NamedTuple):
 
     points: int = 0  # every pixel
     growth: float = 0
+    reduction: float = 1
     tone_weight: float = 0
+    guide_weight: float = 0
+    boldness: float = 0
     motif_cost: float = 0
     dullness_cost: float = 0
     coverage: float = 1
     tolerance: float = 0.02
+    detail_octaves: float = 2.4
     retention: float = 0
     jitter: float = 0
     reuse_cost: float = 0
@@ -67,7 +71,7 @@ class Level:
     @property
     def reach(self) -> float:
         """How far from its centre a patch may read. One that turns sweeps a circle, and is read between pixels."""
-        return self.painted_size / math.sqrt(2) + 2 if self.turns else self.painted_size / 2
+        return self.brush.reduction * self.painted_size / math.sqrt(2) + 2 if self.turns else self.painted_size / 2
 
     @property
     def flow_width(self) -> int:

@@ -76,6 +76,8 @@ class ToneMatching:
         change = wanted - mean
         # Paint that is made darker loses contrast, and dabs that are moved far would take strange hues.
         luma = column((1,)).addcdiv(change[:1], mean[:1] + 0.1, value=look.shade).clamp_(0.3, 1)
+        stray = change * column(tuple(1 - share for share in look.correction))
+        stray.clamp_(column(tuple(-most for most in look.most_stray)), column(look.most_stray))
         shift = change.square_()
         strangeness = column((1 / look.vividness,)).add(
             shift[1] + shift[2], alpha=1 / look.vividness / look.hue_shift**2
@@ -86,7 +88,7 @@ class ToneMatching:
             luma *= ((shape * blocks[0]).sum(0) / shape.square_().sum(0).add_(1e-4)).clamp_(1, level.brush.contrast)
         gain = torch.cat([luma, chroma, chroma])
         # Short of the photo's mean, neighbouring strokes differ a little, as mixed paint does.
-        offset = torch.lerp(mean, wanted, column(look.correction)).addcmul_(gain, mean, value=-1)
+        offset = wanted.sub(stray).addcmul_(gain, mean, value=-1)
         prices = column(tuple(look.correction_cost * (level.points * weight) ** 2 for weight in self._mean_weights))
         return Correction(gain[:, None], offset[:, None], shift.mul_(prices).sum(0))
 

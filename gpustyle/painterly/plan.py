@@ -76,7 +76,7 @@ class Plan:
 
     @functools.cached_property
     def glazed(self) -> Tensor:  # YCbCr [3, H, W]
-        return glaze(self.canvas, self.atlas.swatches.bareness, self.settings)
+        return glaze(self.canvas, self.atlas, self.settings)
 
     def knowing(self, canvas: Canvas, glazed: Tensor) -> "Plan":
         """A solve has drawn these already."""

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -11,6 +12,8 @@ from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import Picture
 from gpustyle.ops.sampling import constant
 from gpustyle.ops.window import Window
+from gpustyle.painterly.levels import overview_octave
+from gpustyle.painterly.method import method_for
 from gpustyle.painterly.plan import Plan
 from gpustyle.painterly.render.glaze import glaze
 from gpustyle.painterly.solve.candidates import Searches
@@ -20,7 +23,8 @@ from gpustyle.painterly.source.prepare import Source
 from gpustyle.painterly.stages import Stages, key_for
 from gpustyle.painterly.strokes import Candidates, Strokes
 from gpustyle.painterly.target.palette import Palette
-from gpustyle.painterly.target.prepare import Target, fit_palette, prepare_target
+from gpustyle.painterly.target.photo import Photo
+from gpustyle.painterly.target.prepare import Target, prepare_target
 from gpustyle.painterly.tiling import Tiling
 from gpustyle.progress import Stopwatch
 from gpustyle.settings.painterly import PainterlySettings
@@ -32,10 +36,11 @@ CostFunction = Callable[[Candidates], Tensor]  # -> [K, N]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Pixels:
-    """A picture on a window of the canvas."""
+class _Mask:
+    pixels: Tensor  # [H, W], on a window of the canvas
 
-    values: Tensor
+
+Held = TypeVar("Held", Photo, _Mask)
 
 
 class Solver:
@@ -67,7 +72,7 @@ class Solver:
 
         def glazed() -> Tensor:
             with self.timed("glaze"):
-                return glaze(solution.canvas, source.atlas.swatches.bareness, settings)
+                return glaze(solution.canvas, source.atlas, settings)
 
         # A function may answer differently each time.
         solution = stages.get("solve", (target, key_for("solve", settings), self._cost and object()), solved)
@@ -91,27 +96,34 @@ class Solver:
         return Plan(joined, self._target(whole, whole, Stages()), self.source.atlas, self.settings, self.tiling.output)
 
     def _target(self, window: Window, tile: Window, stages: Stages) -> Target:
+        source, settings, octave = self.source, self.settings, overview_octave(self.settings)
         where = self.device, self.tiling.canvas, None if window == self.tiling.whole else window
 
-        def read(stage: str, picture: Picture, reader: Callable[..., Tensor]) -> _Pixels:
+        def read(stage: str, picture: Picture, reader: Callable[..., Tensor], hold: Callable[[Tensor], Held]) -> Held:
             """The outcome that the stage has, if it is of the same file or has the same pixels."""
+            key = picture.stamp, where, octave
             if picture.stamp is not None:
-                return stages.get(stage, (picture.stamp, where), lambda: _Pixels(reader(*where)))
-            values, latest = reader(*where), stages.latest(stage)
-            if not (stages.has(stage, where) and torch.equal(values, latest.values)):
+                return stages.get(stage, key, lambda: hold(reader(*where)))
+            pixels = reader(*where)
+            if not (stages.has(stage, key) and torch.equal(pixels, stages.latest(stage).pixels)):
                 stages.forget(stage)
-            return stages.get(stage, where, lambda: _Pixels(values))
+            return stages.get(stage, key, lambda: hold(pixels))
 
         def prepared() -> Target:
             with self.timed("target"):
-                palette = self._palette or fit_palette(photo.values, self.source, self.settings)
-                finer = mask.values if mask else None
-                return prepare_target(window, tile, photo.values, finer, palette, self.source, self.settings)
+                key = source, photo, key_for("palette", settings)
+                palette = self._palette or stages.get("palette", key, lambda: self._fit_palette(photo))
+                return prepare_target(photo, tile, mask.pixels if mask else None, palette, source, settings)
 
         with self.timed("read"):
-            photo = read("photo", self.photo, self.photo.read)
-            mask = read("detail_mask", given, given.read_mask) if (given := self._detail_mask) else None
-        return stages.get("target", (self.source, photo, mask, key_for("target", self.settings)), prepared)
+            height, given = self.tiling.canvas[0], self._detail_mask
+            photo = read("photo", self.photo, self.photo.read, lambda pixels: Photo(pixels, window, height, octave))
+            mask = read("detail_mask", given, given.read_mask, _Mask) if given else None
+        return stages.get("target", (source, photo, mask, key_for("target", settings)), prepared)
+
+    def _fit_palette(self, photo: Photo) -> Palette | None:
+        is_needed = method_for(self.settings).underpaints or self.settings.palette
+        return Palette(photo.swatches, self.source.atlas.manner.swatches, self.settings.look) if is_needed else None
 
     def _extra_cost(self, window: Window, blocks: Blocks, placements: Tensor) -> Tensor:
         assert self._cost
@@ -134,9 +146,10 @@ class Solver:
         with self.timed("read"):
             rows = [[self.photo.read(self.device, size, Window(y, x, height, width)) for x in lefts] for y in tops]
             mosaic = torch.cat([torch.cat(row, 2) for row in rows], 1)
-        self._palette = fit_palette(mosaic, self.source, self.settings)
         whole = Window(0, 0, *mosaic.shape[1:])
-        target = prepare_target(whole, whole, mosaic, None, self._palette, self.source, self.settings)
+        photo = Photo(mosaic, whole, whole.height, overview_octave(self.settings))
+        self._palette = self._fit_palette(photo)
+        target = prepare_target(photo, whole, None, self._palette, self.source, self.settings)
         self._searches = solve(self.source, target, self.settings, self.timed, Observer()).searches
 
 

@@ -13,10 +13,11 @@ Outcome = TypeVar("Outcome")
 
 # Each stage, and those whose outcomes hold on to its own.
 DEPENDENTS = {
-    "source": ("surface", "target", "solve", "glaze"),
+    "source": ("surface", "palette", "target", "solve", "glaze"),
     "surface": (),
-    "photo": ("target", "solve", "glaze"),
+    "photo": ("palette", "target", "solve", "glaze"),
     "detail_mask": ("target", "solve", "glaze"),
+    "palette": ("target", "solve", "glaze"),
     "target": ("solve", "glaze"),
     "solve": ("glaze",),
     "glaze": (),
@@ -26,10 +27,15 @@ _AFTER_THE_SOLVE = ("palette", "size", "bit_depth", "memory", *FinishLook.names(
 
 def key_for(stage: str, settings: PainterlySettings) -> tuple[Any, ...]:
     """The values of the settings that this stage reads. Any that is not named here is the solve's."""
-    target = ("detail", *TargetLook.names(), *["palette"] * (not method_for(settings).underpaints))
+    palette = (*TargetLook.names(), *["palette"] * (not method_for(settings).underpaints))
     every = [name for name, declared in settings_of(PainterlySettings).items() if not declared.is_image]
     solve = [name for name in every if name not in _AFTER_THE_SOLVE]
-    names = {"target": target, "solve": solve, "glaze": ("palette", *FinishLook.names())}
+    names = {
+        "palette": palette,
+        "target": (*palette, "detail"),
+        "solve": solve,
+        "glaze": ("palette", *FinishLook.names()),
+    }
     return tuple(map(settings.value_of, names[stage]))
 
 

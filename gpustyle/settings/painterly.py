@@ -25,7 +25,7 @@ class PainterlySettings(CommonSettings):
     )
     stroke_size: float = setting(1.0, "Size of the strokes, relative to the canvas.", within=(0.25, 4))
     detail: float = setting(0.5, "0 is loose, 1 is faithful to the photo.", within=(0, 1))
-    palette: float = setting(0.8, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
+    palette: float = setting(1.0, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
     size: int | None = setting(None, "The output's long side in pixels. By default, the photo's.", within=(1, 100_000))
     mask: ImageSetting = setting(None, "Where to paint. Black comes back untouched, and grey blends.")
     detail_mask: ImageSetting = setting(None, "Where to work more finely, in white.")
@@ -59,10 +59,10 @@ class PainterlySettings(CommonSettings):
     shortlist: int = advanced(256, "Patches that each group searches.", (32, 4096))
     continuations: int = advanced(1, "Rounds in which blocks are offered their neighbours' patches.", (0, 8))
     repeat_cost: float = advanced(0.02, "Cost 1: the price of two neighbours with the same pattern.", (0, 1000))
-    seam_cost: float = advanced(1.0, "Weight of cost 2: neighbours that differ where they overlap.", (0, 1000))
+    seam_cost: float = advanced(2.0, "Weight of cost 2: neighbours that differ where they overlap.", (0, 1000))
     canvas_cost: float = advanced(0.3, "Weight of cost 3: differing from coarser levels' paint at the rim.", (0, 1000))
     fit_cost: float = advanced(1.0, "Weight of differing from the photo.", (0, 1000))
-    iterations: int = advanced(2, "Iterations of belief propagation. 0 takes each block's nearest patch.", (0, 100))
+    iterations: int = advanced(3, "Iterations of belief propagation. 0 takes each block's nearest patch.", (0, 100))
     damping: float = advanced(0.2, "The share of each message that an update keeps.", (0, 0.99))
     hardness: float = advanced(40.0, "0 averages overlapping blocks. More gives hard, irregular joins.", (0, 100))
 
@@ -121,7 +121,17 @@ PAINTING_SETTINGS = (
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "fast": {"resolution": 440, "block_size": 32, "levels": 4, "patches": 6000},
+    "fast": {
+        "resolution": 340,
+        "block_size": 24,
+        "levels": 3,
+        "patches": 3000,
+        "candidates": 4,
+        "continuations": 0,
+        "iterations": 2,
+        "groups": 48,
+        "shortlist": 192,
+    },
     "paper": {
         "palette": 0.0,
         "resolution": 0,

@@ -9,6 +9,7 @@ import pyvips
 import torch
 from PIL import Image
 
+import gpustyle
 from gpustyle import GpustyleError
 from gpustyle.cli.main import main
 from gpustyle.compositing import Composite, output_bit_depth
@@ -124,7 +125,7 @@ def test_a_float_array_is_not_taken_for_16_bits():
 def test_a_mask_that_selects_nothing_is_refused(saved, noise, name):
     for mask in (np.zeros((40, 60)), np.zeros((40, 60, 4), np.uint8), saved(np.zeros((40, 60, 1), np.uint8), name)):
         with pytest.raises(GpustyleError, match="selects nothing"):
-            painted(noise(40, 60), mask)
+            gpustyle.stylize(noise(40, 60), noise(40, 60), mask=mask)
 
 
 def test_the_command_protects_a_deep_wide_photo_by_default(tmp_path, tagged, saved, noise, display_p3):

@@ -39,7 +39,8 @@ def corrected(paint, wanted, level, look):
     shape = paint[0] - mean[0]
     contrast = np.clip((shape * wanted[0]).sum() / ((shape**2).sum() + 1e-4), 1, level.brush.contrast)
     vividness = look.vividness / (1 + ((goal - mean)[1:] ** 2).sum() / look.hue_shift**2)
-    gain, new_mean = shade * np.array([contrast, vividness, vividness]), mean + look.correction * (goal - mean)
+    stray = np.clip((1 - np.array(look.correction)) * (goal - mean), -np.array(look.most_stray), look.most_stray)
+    gain, new_mean = shade * np.array([contrast, vividness, vividness]), goal - stray
     return (paint - mean[:, None, None]) * gain[:, None, None] + new_mean[:, None, None], (goal - mean) ** 2
 
 
@@ -51,7 +52,9 @@ def test_costs_equal_plain_loops(photo, painting, quick, logged, number):
     log, source, look = logged(result), result.rendering.paint.solver.source, result.settings.look
     blocks, network, target, bank = log.blocks[number], log.networks[number], log.outcome.target, source.banks[number]
     level, candidates, centres = blocks.level, array(log.candidates[number]), array(blocks.centres)
-    axes, certainty = map(array, Orientation(target.overview, 0, look).at(blocks.centres, level.flow_width))
+    axes, certainty = map(
+        array, Orientation(target.overview, source.direction, 0, look).at(blocks.centres, level.flow_width)
+    )
     weights, shared = np.array([1, look.chroma_weight, look.chroma_weight])[:, None, None], level.shared_points
     mean_weights = np.array([level.brush.tone_weight, look.hue_weight, look.hue_weight])
     rim = 1 - np.pad(np.ones([level.points - 2 * shared] * 2), shared)
@@ -64,8 +67,9 @@ def test_costs_equal_plain_loops(photo, painting, quick, logged, number):
         paint, shift = corrected(patch(source.atlas.paint, placement, level), wanted, level, look)
         cost = 2 * ((weights * (paint - wanted)) ** 2).sum()
         cost += 2 * look.correction_cost * level.points**2 * (mean_weights**2 * shift).sum()
-        if source.guides:
-            cost += 2 * ((patch(source.guides, placement, level) - patch(target.guides, here, level)) ** 2).sum()
+        cost -= 2 * level.brush.boldness * level.points**2 * (weights * paint).var((1, 2)).sum()
+        unguided = patch(source.guides, placement, level) - patch(target.guides, here, level)
+        cost += 2 * level.brush.guide_weight**2 * (unguided**2).sum()
         if number:
             beneath = patch(log.canvases[number - 1].paint, here, level)
             cost += 0.7 * (rim * (weights * (paint - beneath)) ** 2).sum()
@@ -138,7 +142,7 @@ def test_a_stroke_paints_its_patch_with_its_correction(photo, painting, quick):
 
 
 def test_guides_are_matched_and_never_pasted(photo, painting, quick, device):
-    result = gpustyle.stylize(photo, painting, **quick)
+    result = gpustyle.stylize(photo, painting, **quick, look={"guide_weight": [1] * 5})
     atlas, settings = result.plan.atlas, result.settings
 
     def right_half(size, sign):

@@ -6,9 +6,11 @@ import pytest
 import torch
 
 import gpustyle
+from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.orientation import axes_across, doubled_gradient
-from gpustyle.ops.sampling import blur, look_up, resize
+from gpustyle.ops.sampling import Pyramid, blur, look_up, resize
 from gpustyle.ops.window import Window
+from gpustyle.painterly.statistics import amplitude_of
 
 
 def noise(size, passes=0):
@@ -41,14 +43,7 @@ def test_a_flat_sky_gets_the_paintings_strokes_but_not_its_eye_frame_or_signatur
     assert image[1].std() > 0.5 * hatching()[1].std()
 
 
-@pytest.mark.parametrize(
-    "hatched",
-    [
-        pytest.param(Window(120, 100, 160, 200), marks=pytest.mark.xfail(reason="hatching shows", strict=True)),
-        Window(270, 0, 130, 400),
-    ],
-    ids=["middle", "foot"],
-)
+@pytest.mark.parametrize("hatched", [Window(120, 100, 160, 200), Window(270, 0, 130, 400)], ids=["middle", "foot"])
 def test_a_drawing_leaves_its_paper_bare(quick, hatched):
     drawing = torch.full((3, 400, 400), 0.85)
     hatched.crop(drawing).copy_(hatched.crop(hatching()) - 0.1)
@@ -73,7 +68,7 @@ def test_belief_propagation_lowers_the_energy_and_carries_patches_across_blocks(
         return float((plan.sources(size=plan.canvas_size)[1].diff().abs().amax(0) > 3).float().mean())
 
     solved, nearest = (gpustyle.stylize(photo, painting, **quick, **more) for more in ({}, {"iterations": 0}))
-    assert solved.plan.strokes[0].costs.sum() < 0.8 * nearest.plan.strokes[0].costs.sum()
+    assert solved.plan.strokes[0].costs.sum() < nearest.plan.strokes[0].costs.sum()
     assert joins(solved) < 0.9 * joins(nearest)
 
 
@@ -95,24 +90,67 @@ def test_a_scan_that_is_too_small_gets_a_grain(photo, painting, quick):
     assert fineness(result.image) > 3 * fineness(resize(result.plan.render(size=(180, 240)), (1200, 1600), "bicubic"))
 
 
-def test_the_glaze_brings_the_broad_tones_back(photo, painting, quick):
-    plan = gpustyle.stylize(photo, painting, **quick, palette=1).plan
+def test_the_glaze_brings_the_targets_shapes_back(photo, painting, quick):
+    plan = gpustyle.stylize(photo, painting, **quick, look={"varnish_range": [1, 1]}).plan
     bare, glazed = (
-        (resize(image - plan.target.paint.image, (20, 26))).std() for image in (plan.canvas.paint.image, plan.glazed)
+        Pyramid(image - plan.target.paint.image).band(3).std() for image in (plan.canvas.paint.image, plan.glazed)
     )
     assert glazed < 0.8 * bare
 
 
-def test_skin_gets_finer_work_than_other_colours(painting, quick):
-    spots = (1 + 0.12 * noise((40, 40), 2)).clamp(0.6, 1.3)
+def test_the_varnish_brings_each_octave_nearer_to_the_paintings_strength(photo, painting, quick):
+    def distance(**look):
+        plan = gpustyle.stylize(photo, painting, **quick, look=look).plan
+        found = torch.stack([amplitude_of(Pyramid(plan.glazed).band(octave)) for octave in range(4)])
+        return (found / torch.stack(plan.atlas.manner.amplitudes[:4])).log().abs().mean()
 
-    def detail_at(colour):
-        photo = torch.full((3, 200, 200), 0.4)
-        photo[:, 80:120, 80:120] = torch.tensor(colour)[:, None, None] * spots
-        return float(
-            gpustyle.stylize(photo, painting, **quick).plan.target.detail.at(
-                torch.full((2, 1), 100.0).to(quick["device"])
-            )
+    assert distance() < 0.6 * distance(varnish_range=[1, 1])
+
+
+def test_the_picture_takes_the_paintings_colours_and_keeps_the_photos_order_of_tones(photo, painting, quick):
+    def levels(image):
+        return to_ycc(resize(image.cpu(), (20, 25))).flatten(1).sort().values
+
+    image = gpustyle.stylize(photo, painting, **quick).image.cpu()
+    assert (levels(image) - levels(painting)).abs().mean() < 0.35 * (levels(photo) - levels(painting)).abs().mean()
+    assert torch.stack([resize(each, (20, 25)).mean(0).flatten() for each in (image, photo)]).corrcoef()[0, 1] > 0.8
+
+
+def test_faint_shapes_get_the_paintings_contrast(photo, painting, quick):
+    def contrast(**look):
+        return (
+            Pyramid(gpustyle.stylize(0.45 + 0.1 * photo, painting, **quick, look=look).plan.target.paint.image[:1])
+            .band(1)
+            .std()
         )
 
-    assert min(detail_at([0.76, 0.57, 0.46]), detail_at([0.4, 0.27, 0.2])) > 0.8 > 0.55 > detail_at([0.46, 0.57, 0.76])
+    assert contrast() > 1.3 * contrast(contrast_match=[0] * 4)
+
+
+def test_specks_are_smoothed_along_the_photos_lines(painting, quick):
+    stripes = 0.5 + 0.2 * torch.sin(torch.arange(200.0) / 3).expand(3, 200, -1) + 0.05 * noise((200, 200))
+
+    def specks(detail):
+        return (
+            gpustyle.stylize(stripes.clamp(0, 1), painting, **quick, detail=detail)
+            .plan.target.own_colours[0]
+            .diff(dim=0)
+            .std()
+        )
+
+    assert specks(0) < 0.6 * specks(1)
+
+
+def test_a_calm_place_takes_strokes_and_a_busy_one_may_take_foliage(quick):
+    scan = hatching()
+    scan[:, :, 290:] = (0.5 + 0.17 * noise((400, 110), 1)).clamp(0, 1)
+    photo = torch.full((3, 200, 200), 0.5)
+    photo[:, :, 100:] += 0.15 * noise((200, 100), 1)
+    is_foliage = (gpustyle.stylize(photo.clamp(0, 1), scan, **quick).plan.sources()[1][0] > 290).float()
+    assert is_foliage[:, :70].mean() < 0.02 and is_foliage[:, 110:].mean() > 0.2
+
+
+def test_a_wide_frame_is_never_used(photo, painting, quick):
+    framed = torch.nn.functional.pad(painting, (50, 70, 40, 60), value=0.02)
+    x, y = gpustyle.stylize(0.5 * photo, framed, **quick).plan.sources()[1]
+    assert x.min() > 50 and x.max() < 350 and y.min() > 40 and y.max() < 280

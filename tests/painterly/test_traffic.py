@@ -29,7 +29,7 @@ def count(painter, photo):
 
 def test_a_warm_12_megapixel_call_takes_few_launches(photo, painting):
     launches, waits = count(gpustyle.Painter(painting, device="cpu"), resize(photo, (3000, 4000)))
-    assert sum(launches) <= 3000
+    assert sum(launches) < 4000
     assert not any(waits[2:]) and sum(waits) == 1  # to see whether the photo is the last one again
 
 

@@ -112,7 +112,8 @@ class Canvas:
         """Of the paint that is there."""
         if self.is_bare:
             return self.paint.image.new_full(self.paint.extent, _BARE)
-        unlike = misfit(self.paint.octave(1), self.target.paint.octave(1), settings.look).neg_().clamp_(min=-6)
+        # However poor, it outranks a new stroke's square rim, which would otherwise show.
+        unlike = misfit(self.paint.octave(1), self.target.paint.octave(1), settings.look).neg_().clamp_(min=-0.5)
         standing = resize(unlike[None], self.paint.extent)[0]
         return standing if settings.layers else standing.masked_fill_(self.owner == 0, _BARE)
 

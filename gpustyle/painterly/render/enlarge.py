@@ -13,6 +13,7 @@ from gpustyle.ops.resample import b_spline, catmull_rom, mix, taps
 from gpustyle.ops.sampling import Pyramid, blur
 from gpustyle.ops.window import Window
 from gpustyle.painterly.render.canvas import Canvas
+from gpustyle.painterly.render.glaze import brushwork_kept
 from gpustyle.painterly.render.surface import Surface, without_pixel_grid
 from gpustyle.settings.look import FinishLook
 
@@ -31,7 +32,7 @@ class Enlargement:
             smooth = without_pixel_grid(glazed, SPLINE_SHARPENING if enlarges else 1)
             relief = smooth[:1] - blur(smooth[:1], 3)
             planes = torch.cat([to_rgb(smooth), relief, blur(relief.abs(), 2).add_(0.004)])
-            kept = Pyramid(1 - canvas.target.smoothing, self._owner.shape).at(canvas.centres)
+            kept = Pyramid(brushwork_kept(canvas.target, look), self._owner.shape).at(canvas.centres)
             gains = kept.mul_(canvas.gains.clamp(max=look.most_gain))
             self._strokes = torch.cat([(canvas.transforms * surface.scale).flatten(0, 1), gains])
             self._crispness = min(max(math.log2(surface.zoom) / 2, 0.2), 1)

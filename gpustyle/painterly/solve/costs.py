@@ -76,12 +76,19 @@ class Costs:
         if self._weights is None:
             return torch.zeros_like(gain[0, 0])
         weights = self._weights.expand(-1, len(queries.blocks))[:, None, part]
+        if level.brush.boldness:
+            own = (paint - paint.mean(1, keepdim=True)).square_().sum((0, 1))
         costs = paint.sub_(self._goal[..., part]).square_().mul_(weights).sum((0, 1))
+        if level.brush.boldness:
+            costs.sub_(own, alpha=fit_cost * level.brush.boldness)
         if correction_cost is not None:
             costs.add_(correction_cost, alpha=fit_cost)
         if self._source.guides and queries.guides is not None:
             guides = read_patches(self._source.guides, candidates, level)
-            costs.add_(guides.sub_(queries.guides[:, :, None, part]).square_().sum((0, 1)), alpha=fit_cost)
+            costs.add_(
+                guides.sub_(queries.guides[:, :, None, part]).square_().sum((0, 1)),
+                alpha=fit_cost * level.brush.guide_weight**2,
+            )
         return costs
 
     def _flaws(self, traits: Tensor, candidates: Tensor) -> Tensor:  # [3, K, N], [3, 2, K, N] -> [K, N]
@@ -89,8 +96,9 @@ class Costs:
         (flaws, cos, sin), axes, certainty = traits, self._queries.axes, self._queries.certainty
         if axes is None or certainty is None:
             return flaws
-        x, y = (candidates[0] * axes[0, 0]).addcmul_(candidates[1], axes[0, 1])  # of unit length
-        crossing = cos.hypot(sin).add_(cos).addcmul_(cos.mul_(x).addcmul_(sin, y), x, value=-2)
+        x, y = (candidates[0] * axes[0, 0]).addcmul_(candidates[1], axes[0, 1])
+        along = cos.mul(x).addcmul_(sin, y).div_(x.square().addcmul_(y, y))
+        crossing = cos.hypot(sin).add_(cos).addcmul_(along, x, value=-2)
         return flaws.addcmul_(crossing, certainty, value=self._settings.look.crossing_cost)
 
     def _between_paint(self, candidates: Tensor, rims: Tensor) -> Tensor:  # rims [4 * N, K, S] -> [K, K, E]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from gpustyle.ops.belief import Network, propagate_beliefs
+from gpustyle.ops.sampling import Pyramid
 from gpustyle.painterly.method import method_for
 from gpustyle.painterly.render.canvas import Canvas
 from gpustyle.painterly.solve.candidates import Continuations, Searches, nearest_patches, placements_of
@@ -52,14 +53,18 @@ def solve(
     extra_cost: ExtraCost | None = None,
 ) -> Solution:
     method, searches, strokes = method_for(settings), dict(searches or {}), []
-    canvas = Canvas.bare(target, method.levels)
+    canvas, bareness = Canvas.bare(target, method.levels), source.atlas.manner.swatches.bareness
     with timed("blocks"):
-        rule = (Layers if settings.layers else Subdivision)(target, settings)
-        orientation = Orientation(target.overview, settings.seed, settings.look) if settings.turn else None
+        rule = Layers(target, settings, bareness) if settings.layers else Subdivision(target, settings)
+        orientation = (
+            None
+            if source.direction is None
+            else Orientation(target.overview, source.direction, settings.seed, settings.look)
+        )
 
     for number, bank in source.banks.items():
         level = method.levels[number]
-        matching = method.matching(level, settings, source.atlas.swatches.bareness)
+        matching = method.matching(level, settings, bareness)
         with timed("blocks"):
             blocks = rule.blocks(level, canvas)
         if len(blocks):
@@ -83,7 +88,14 @@ def solve(
                     with timed("search"):
                         candidates = carry_on(chosen)
             with timed("merge"):
-                strokes.append(fit_strokes(queries, chosen, network.costs(labels), source.atlas, matching))
+                skin = (
+                    Pyramid(target.people.likeness, target.paint.extent).at(blocks.centres)[0]
+                    if target.people
+                    else None
+                )
+                strokes.append(
+                    fit_strokes(queries, chosen, network.costs(labels), source.atlas, matching, skin, settings.look)
+                )
                 del candidates, network, costs  # the merge needs their memory
                 canvas = canvas.with_strokes(strokes[-1], source.atlas, settings)
         observer.level(blocks, canvas)

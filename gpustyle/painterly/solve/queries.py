@@ -44,9 +44,9 @@ def make_queries(
 
     paint, turned = read(wanted)
     guides, (descriptors, _) = None, matching.describe(turned)
-    if target.guides:
+    if target.guides and level.brush.guide_weight:
         guides, turned = read(target.guides)
-        descriptors = torch.cat([descriptors, describe_guides(turned, level.points)], 1)
+        descriptors = torch.cat([descriptors, describe_guides(turned, level.points) * level.brush.guide_weight], 1)
     return Queries(blocks, paint, guides, descriptors, axes, certainty)
 
 

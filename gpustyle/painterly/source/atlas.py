@@ -12,8 +12,10 @@ from gpustyle.images.picture import Picture
 from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.sampling import Pyramid
 from gpustyle.ops.window import Window
+from gpustyle.painterly.levels import overview_octave
 from gpustyle.painterly.method import Method
-from gpustyle.painterly.swatches import SWATCHES, Swatches, pick_colours
+from gpustyle.painterly.source.frame import find_picture
+from gpustyle.painterly.source.manner import Manner
 from gpustyle.painterly.tiling import canvas_zoom
 from gpustyle.settings.look import PaintingLook
 from gpustyle.settings.painterly import PainterlySettings
@@ -45,38 +47,37 @@ class Atlas:
     ) -> None:
         self.paintings, self.places, self.device = paintings, lay_out(paintings, settings), device
         extent = self.places[-1].bottom, max(place.width for place in self.places)
-        image = torch.zeros(method.channels, *extent, device=device)
+        image = torch.zeros(3, *extent, device=device)
         self.usable = torch.zeros(extent, dtype=torch.bool, device=device)
-        self.is_masked, colours, scales = False, [], []
+        self.is_masked, scales = False, []
         for painting, place in zip(paintings, self.places, strict=True):
             pixels = painting.read(device, (place.height, place.width))
             usable = _usable(pixels, None if place.top else mask)
             is_masked = not usable.all()
             if method.avoids_flaws and not is_masked:  # whoever masks a painting has chosen already
-                _leave_out_frame(usable, settings.look)
-            colours.append(pick_colours(pixels[:3], usable, -(-SWATCHES // len(paintings))))
-            pixels = to_ycc(pixels[:3])[: method.channels]
+                _leave_out_frame(usable, find_picture(pixels[:3]), settings.look)
+            pixels = to_ycc(pixels[:3])
             pixels[0].clamp_(min=DARKEST)
             if is_masked:  # so that no blur carries barred colours into the rest
-                pixels = torch.where(usable, pixels, colours[-1].mean(0)[: len(pixels), None, None])
+                mean = (pixels * usable).sum(2).sum(1) / usable.sum().clamp(min=1)
+                pixels = torch.where(usable, pixels, mean[:, None, None])
             place.crop(image).copy_(pixels)
             place.crop(self.usable).copy_(usable)
             self.is_masked |= is_masked
             scales.append((painting.width / place.width, painting.height / place.height))
-        self.paint, self.swatches = Pyramid(image), Swatches(torch.cat(colours))
+        self.manner = Manner(image, self.usable, self.places, overview_octave(settings), settings.look)
+        self.paint = Pyramid(image if method.channels == 3 else image[: method.channels].clone())
+        barred = (~self.usable).cumsum(1, dtype=torch.int32).cumsum(0, dtype=torch.int32)
+        self._barred_before = F.pad(barred, (1, 0, 1, 0))  # a summed-area table
         self.scans = Scans(image.new_tensor([place.top for place in self.places]), image.new_tensor(scales).T)
 
-    def clearances(self, reaches: Sequence[float]) -> list[Tensor]:  # bool [H, W] each
-        """Whether all within each reach of a pixel's centre or its top left corner, along both axes, may be used."""
-        barred = F.pad((~self.usable).cumsum(1, dtype=torch.int32).cumsum(0, dtype=torch.int32), (1, 0, 1, 0))
-        maps = []
-        for reach in reaches:
-            side, clear = math.ceil(2 * reach), torch.zeros_like(self.usable)
-            rows = barred[side:] - barred[:-side]
-            inner = rows[:, side:] == rows[:, :-side]
-            Window(side // 2, side // 2, *inner.shape).crop(clear).copy_(inner)
-            maps.append(clear)
-        return maps
+    def clearance(self, reach: float) -> Tensor:  # bool [H, W]
+        """Whether all within `reach` of a pixel's centre or its top left corner, along both axes, may be used."""
+        side, clear = math.ceil(2 * reach), torch.zeros_like(self.usable)
+        rows = self._barred_before[side:] - self._barred_before[:-side]
+        inner = rows[:, side:] == rows[:, :-side]
+        Window(side // 2, side // 2, *inner.shape).crop(clear).copy_(inner)
+        return clear
 
 
 def lay_out(paintings: Sequence[Picture], settings: PainterlySettings) -> list[Window]:
@@ -101,9 +102,9 @@ def _usable(pixels: Tensor, mask: Picture | None) -> Tensor:  # [3 or 4, H, W] -
     return usable & (mask.read_mask(pixels.device, (pixels.shape[1], pixels.shape[2])) > 0.5) if mask else usable
 
 
-def _leave_out_frame(usable: Tensor, look: PaintingLook) -> None:  # bool [H, W]
-    height, width = usable.shape
-    rim = round(look.frame * min(height, width))
-    usable[:rim] = usable[height - rim :] = usable[:, :rim] = usable[:, width - rim :] = False
-    low, side = height - round(look.signature[0] * height), round(look.signature[1] * width)
-    usable[low:, :side] = usable[low:, width - side :] = False
+def _leave_out_frame(usable: Tensor, picture: Window, look: PaintingLook) -> None:  # bool [H, W]
+    inside = picture.grow(-round(look.frame * min(picture.height, picture.width)))
+    kept = inside.crop(usable).clone()
+    low, side = inside.height - round(look.signature[0] * inside.height), round(look.signature[1] * inside.width)
+    kept[low:, :side] = kept[low:, inside.width - side :] = False
+    inside.crop(usable.fill_(False)).copy_(kept)

@@ -12,7 +12,7 @@ from gpustyle.ops.chunks import chunks
 from gpustyle.ops.orientation import axes_across
 from gpustyle.ops.sampling import Pyramid, coordinates, look_up, resize, upright
 from gpustyle.painterly.levels import Level
-from gpustyle.painterly.matching import Matching, describe_guides, rims_of
+from gpustyle.painterly.matching import BROAD_COMPONENTS, Matching, describe_guides, rims_of
 from gpustyle.painterly.source.atlas import Atlas
 from gpustyle.painterly.source.brushwork import Brushwork
 
@@ -42,11 +42,11 @@ def stock_bank(
     most: int,
     atlas: Atlas,
     guides: Pyramid | None,
-    clear: Tensor,
     brushwork: Brushwork | None,
     matching: Matching,
 ) -> Bank | None:
     """About the `most` patches that lie on a grid, or None if there is no room for any."""
+    clear = atlas.clearance(level.reach)
     step = max(math.ceil(math.sqrt(int(atlas.usable.count_nonzero()) / most)), level.size // level.points // 2, 1)
     rows, columns = (max((side - level.size) // step + 1, 0) for side in clear.shape)
     centres = coordinates(rows, columns, atlas.device).flatten(1) * step + level.size / 2
@@ -56,7 +56,7 @@ def stock_bank(
     placements, traits = upright(centres[:, kept]), _traits(level, brushwork) if brushwork else None
     if level.turns and brushwork:
         # Each patch is turned so that its strokes run down it, and every other one so that they run up.
-        placements[:2] = axes_across(brushwork.flow.at(placements[2], level.flow_width))
+        placements[:2] = level.brush.reduction * axes_across(brushwork.flow.at(placements[2], level.flow_width))
         placements[:2, :, 1::2] *= -1
 
     def patches_of(image: Pyramid) -> Iterator[Tensor]:
@@ -73,9 +73,15 @@ def stock_bank(
     descriptors = torch.cat([components for components, _ in described])
     penalties = torch.cat([torch.zeros_like(found[:, 0]) if rest is None else rest for found, rest in described])
     variation = float(descriptors[:, 1 : matching.components].norm(dim=1).median())
-    if guides:
+    if level.brush.boldness:
+        # The nearest patch is otherwise always among the flattest.
+        own = descriptors[:, 1:].square().sum(1) - descriptors[:, matching.components :: BROAD_COMPONENTS].square().sum(
+            1
+        )
+        penalties.sub_(own, alpha=level.brush.boldness)
+    if guides and level.brush.guide_weight:
         guided = torch.cat([describe_guides(patches, level.points) for patches in patches_of(guides)])
-        descriptors = torch.cat([descriptors, guided], 1)
+        descriptors = torch.cat([descriptors, guided * level.brush.guide_weight], 1)
     if traits:
         penalties += traits.at(placements[2])[0]
     return Bank(

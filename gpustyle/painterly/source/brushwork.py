@@ -17,8 +17,9 @@ class Brushwork:
         self._size = overview.octave(1).shape[1:]
         self._usable = resize(usable[None].float(), self._size) > 0.5
         self.flow = Pyramid(doubled_gradient(overview.image[:1]), painting.extent)
+        lean = self.flow.octave(3).mean((1, 2), keepdim=True)
+        self.direction = lean / (lean.norm() + 1e-9)  # [2, 1, 1]: the doubled gradient of the usual stroke
         contrast = self._contrast()
-        self.usual_contrast = float(self._quantile(contrast, 0.5))  # of a stroke
         self.flaws = Pyramid(torch.cat([self._motifs(), self._dullness(contrast)]), painting.extent)
 
     def _contrast(self) -> Tensor:  # [1, h, w]

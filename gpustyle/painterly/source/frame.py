@@ -24,6 +24,7 @@ COVERAGE = 0.7  # of an edge that must show, since paint can match its frame in 
 EVENNESS = 0.8  # of a moulding's length that must have one colour
 THIN = 10  # rows of a liner, a shadow or raw canvas
 SHADE = 1.6  # how much brighter one side of a frame may be than another
+PAPER = 150  # the level of the darkest sheet
 LIKENESS = 14  # levels between colours that are the same
 
 
@@ -44,7 +45,9 @@ class Edge(NamedTuple):
 
 def find_picture(image: Tensor) -> Window:  # RGB [3, H, W]
     """The largest upright part of a scan that is inside its frames. With no frame, that is all of it."""
-    edges = [edge for side, band in enumerate(_bands(image)) for edge in _straight_edges(side, band)]
+    bands = _bands(image)
+    edges = [edge for side, band in enumerate(bands) for edge in _straight_edges(side, band)]
+    edges = [edge for edge in edges if not _is_paper(edge, bands[edge.side])]
     while len(kept := [edge for edge in edges if _bounds_picture(edge, edges)]) < len(edges):
         edges = kept
     height, width = image.shape[1:]
@@ -107,6 +110,12 @@ def _straight_edges(side: int, band: np.ndarray) -> list[Edge]:
         colour = outside[:, MIDDLE].mean(1, keepdims=True)
         edges.append(Edge(side, depth, along, shows[depth, tilt], outside, colour, bool(is_plain)))
     return edges
+
+
+def _is_paper(edge: Edge, band: np.ndarray) -> bool:
+    """A light margin around shades of its own colour is the sheet of a drawing, however straight the hatching ends."""
+    inside = band[:, edge.depth :, MIDDLE].reshape(3, -1)
+    return edge.is_plain and edge.colour.mean() > PAPER and bool(_alike(inside, edge.colour, 8).all())
 
 
 def _span(side: int, edges: list[Edge]) -> slice:

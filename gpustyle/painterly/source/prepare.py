@@ -1,9 +1,10 @@
 """All that a solve needs of the paintings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
+from torch import Tensor
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import Picture
@@ -21,7 +22,7 @@ class Source:
     atlas: Atlas
     guides: Pyramid | None  # channels over the atlas that are matched to the target's guides, and never pasted
     banks: dict[int, Bank]  # by level, from coarse to fine
-    stroke_contrast: float
+    direction: Tensor | None  # [2, 1, 1]: the doubled gradient of the usual stroke, if patches turn
 
 
 def prepare_source(
@@ -37,15 +38,18 @@ def prepare_source(
         overview = atlas.paint.from_octave(overview_octave(settings))
         brushwork = Brushwork(atlas.paint, overview, atlas.usable, settings.look)
 
-    # Where a mask leaves no room for the largest patches, painting starts at a finer level.
+    guides = guides or (atlas.manner.guides if method.underpaints else None)
+
+    # Where a mask leaves little room, strokes are not reduced, and painting starts at a finer level.
     banks: dict[int, Bank] = {}
-    levels = method.levels[::-1]
-    for level, clear in zip(levels, atlas.clearances([level.reach for level in levels]), strict=True):
-        matching = method.matching(level, settings, atlas.swatches.bareness)
-        if not (bank := stock_bank(level, settings.patches, atlas, guides, clear, brushwork, matching)):
+    for level in reversed(method.levels):
+        matching = method.matching(level, settings, atlas.manner.swatches.bareness)
+        ways = level, replace(level, brush=level.brush._replace(reduction=1))
+        stocked = (stock_bank(way, settings.patches, atlas, guides, brushwork, matching) for way in ways)
+        if not (bank := next(filter(None, stocked), None)):
             break
         banks = {level.number: bank} | banks
     if not banks:
         cause = "its transparency" if mask is None else "painting_mask"
         raise GpustyleError(f"{paintings[0].name}: {cause} leaves no area large enough to paint with")
-    return Source(atlas, guides, banks, brushwork.usual_contrast if brushwork else 0)
+    return Source(atlas, guides, banks, brushwork.direction if brushwork and settings.turn else None)

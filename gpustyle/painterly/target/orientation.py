@@ -12,13 +12,14 @@ from gpustyle.settings.look import StrokeLook
 
 
 class Orientation:
-    """Along the photo's lines; where it has none, along those further away, or else in waves."""
+    """Along the photo's lines; where it has none, along those further away, or in waves about the painting's own."""
 
-    def __init__(self, overview: Pyramid, seed: int, look: StrokeLook) -> None:
+    def __init__(self, overview: Pyramid, direction: Tensor, seed: int, look: StrokeLook) -> None:
         self._near, self._faint = Pyramid(doubled_gradient(overview.image[:1]), overview.extent), look.faint_lines
         far = spread_out(self._near.octave(3), look.surroundings)
         waves = _waves(stream(seed, 100), far.shape[1:], look.wave_length, look.wave_swing, far.device)
-        self._far = Pyramid(far.mul(look.surroundings).sub_(waves, alpha=look.wave_pull), overview.extent)
+        waves = (waves[:2] * direction[0]).addcmul_(waves[2:], direction[1])
+        self._far = Pyramid(far.mul(look.surroundings).add_(waves, alpha=look.wave_pull), overview.extent)
 
     def at(self, points: Tensor, width: int) -> tuple[Tensor, Tensor]:  # [2, N] -> [2, 2, N], [N]
         """The axes across and along the strokes, and how certain they are, from 0 to 1."""
@@ -28,9 +29,9 @@ class Orientation:
 
 
 @functools.lru_cache(4)
-def _waves(seed: int, size: torch.Size, length: float, swing: float, device: torch.device) -> Tensor:  # [2, H, W]
-    """A doubled direction, at a sixteenth of the canvas's size."""
+def _waves(seed: int, size: torch.Size, length: float, swing: float, device: torch.device) -> Tensor:  # [4, H, W]
+    """The axes of a doubled turn, at a sixteenth of the canvas's size."""
     doubled = (
         2 * swing * smooth_noise(seed, coordinates(size[0], size[1], device).flatten(1) * (16 / length))[0].view(size)
     )
-    return torch.stack([doubled.cos(), doubled.sin()])
+    return torch.stack([doubled.cos(), doubled.sin(), -doubled.sin(), doubled.cos()])
