@@ -60,6 +60,8 @@ def _parsing(declared: Setting) -> dict[str, Any]:
         except ValueError:
             return text  # the setting's own check then says what it takes
 
+    if declared.takes_length:
+        return {"type": parse, "metavar": "LENGTH"}
     choices = "|".join(map(str, declared.choices))
     return {"type": parse, "metavar": choices or {int: "N", float: "X", str: "TEXT"}[declared.kind]}
 

@@ -117,7 +117,7 @@ class Painter:
             inputs=[photo, *self._paintings],
             stopwatch=timed,
             bit_depth=output_bit_depth(settings.bit_depth, photo, settings.mask),
-            dpi=photo.dpi,
+            dpi=(settings.print_dpi, settings.print_dpi) if settings.print_dpi else photo.dpi,
             can_resume=cost is None,
         )
 

@@ -22,7 +22,7 @@ DEPENDENTS = {
     "solve": ("glaze",),
     "glaze": (),
 }
-_AFTER_THE_SOLVE = ("palette", "size", "bit_depth", "memory", *FinishLook.names())
+_AFTER_THE_SOLVE = ("palette", "size", "dpi", "bit_depth", "memory", *FinishLook.names())
 
 
 def key_for(stage: str, settings: PainterlySettings) -> tuple[Any, ...]:

@@ -26,7 +26,7 @@ def canvas_zoom(settings: PainterlySettings) -> float:
 class Tiling:
     def __init__(self, photo: Picture, settings: PainterlySettings) -> None:
         sides = (photo.height, photo.width)
-        self.output = self.canvas = _scaled(sides, settings.size / max(sides)) if settings.size else sides
+        self.output = self.canvas = _scaled(sides, settings.long_side / max(sides)) if settings.long_side else sides
         if settings.resolution:
             side = max(math.sqrt(math.prod(sides)), max(sides) / LONGEST)
             self.canvas = _scaled(sides, settings.resolution / canvas_zoom(settings) / side)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from gpustyle.errors import GpustyleError
+from gpustyle.settings.length import inches_in
 
 # A path, PIL image, array or tensor. The reader checks it; naming those types here would load torch.
 ImageSetting = Any
@@ -23,6 +24,7 @@ class Setting:
     advanced: bool = False  # listed under its own heading in the help
     decides_picture: bool = True  # false for where and how the work runs
     method: str | None = None  # the only texture method that takes it
+    takes_length: bool = False  # a number of pixels that may also be a length on paper
     # The rest come from the dataclass field.
     name: str = ""
     default: Any = None
@@ -51,12 +53,15 @@ class Setting:
         if self.kind is tuple:
             return f"a list of {len(self.default)} values, each {self.item.expected}"
         noun = {bool: "true or false", int: "a whole number", float: "a number", str: "text", object: "an image"}
-        return noun[self.kind] + (" from {:.10g} to {:.10g}".format(*self.within) if self.within else "")
+        words = noun[self.kind] + (" from {:.10g} to {:.10g}".format(*self.within) if self.within else "")
+        return words + ", or a length such as 36in or 90cm" * self.takes_length
 
     def check(self, value: Any) -> Any:
         """Return `value` as the setting's own type, or say what is expected."""
         if self.is_image or (value is None and self.default is None):
             return value
+        if self.takes_length and isinstance(value, str) and inches_in(value):
+            return value.strip()
         if self.kind is tuple and isinstance(value, list | tuple) and len(value) == len(self.default):
             return tuple(map(self.item.check, value))
         if "torch" in sys.modules and isinstance(value, sys.modules["torch"].device):  # importing it would be slow

@@ -7,9 +7,11 @@ from typing import Any, ClassVar, Literal, Self
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import ImageSetting, check_values, setting
+from gpustyle.settings.length import PRINT_DPI, inches_in
 from gpustyle.settings.look import Look, PaintingLook
 
 LARGEST_BLOCK = 256
+LONGEST_SIDE = 100_000
 
 
 def advanced(default: Any, help: str, within: tuple[float, float] | None = None) -> Any:
@@ -26,7 +28,15 @@ class PainterlySettings(CommonSettings):
     stroke_size: float = setting(1.0, "Size of the strokes, relative to the canvas.", within=(0.25, 4))
     detail: float = setting(0.5, "0 is loose, 1 is faithful to the photo.", within=(0, 1))
     palette: float = setting(1.0, "0 keeps the photo's colours, 1 takes the painting's.", within=(0, 1))
-    size: int | None = setting(None, "The output's long side in pixels. By default, the photo's.", within=(1, 100_000))
+    size: int | str | None = setting(
+        None,
+        "The output's long side, in pixels or as 36in or 90cm. By default, the photo's.",
+        within=(1, LONGEST_SIDE),
+        takes_length=True,
+    )
+    dpi: float | None = setting(
+        None, "Pixels per inch in print. By default the photo's, or 300 if the size is a length.", within=(1, 10_000)
+    )
     mask: ImageSetting = setting(None, "Where to paint. Black comes back untouched, and grey blends.")
     detail_mask: ImageSetting = setting(None, "Where to work more finely, in white.")
     painting_mask: ImageSetting = setting(None, "Where to take paint from. Black is never used.")
@@ -93,6 +103,23 @@ class PainterlySettings(CommonSettings):
             raise GpustyleError(f"edge_low ({self.edge_low}) must not exceed edge_high ({self.edge_high})")
         if 0 < self.resolution < 64:
             raise GpustyleError(f"resolution must be 0, or from 64 to 2048, not {self.resolution}")
+        if self.long_side is not None and not 1 <= self.long_side <= LONGEST_SIDE:
+            raise GpustyleError(
+                f"size {self.size} at {self.print_dpi:g} dpi is {self.long_side} pixels, "
+                f"and must be from 1 to {LONGEST_SIDE}; change size or dpi"
+            )
+
+    @property
+    def print_dpi(self) -> float | None:
+        """None leaves the photo's."""
+        return self.dpi or (PRINT_DPI if isinstance(self.size, str) else None)
+
+    @property
+    def long_side(self) -> int | None:
+        """`size` in pixels."""
+        if isinstance(self.size, str):
+            return round((inches_in(self.size) or 0) * (self.dpi or PRINT_DPI))
+        return self.size
 
     @property
     def stride(self) -> int:
