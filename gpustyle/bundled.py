@@ -1,12 +1,12 @@
 """The pictures that come with the package, and the names of the built-in paintings."""
 
-import difflib
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images.paths import user_path
+from gpustyle.near_miss import near_miss
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -72,4 +72,4 @@ def unpack_path(path: Path) -> Path:
 def _nearest_name(word: str) -> str | None:
     word = word.lower()
     having_it = [name for name in PAINTINGS if word in name.split("-")]
-    return next(iter(having_it or difflib.get_close_matches(word, PAINTINGS, n=1, cutoff=0.75)), None)
+    return having_it[0] if having_it else near_miss(word, PAINTINGS)

@@ -1,12 +1,12 @@
 """Flags derived from the settings, and the way back from flags to values."""
 
 import argparse
-import difflib
 from collections.abc import Container
 from pathlib import Path
 from typing import Any, NoReturn
 
 from gpustyle.errors import GpustyleError
+from gpustyle.near_miss import near_miss
 from gpustyle.settings.definition import Setting, settings_of
 
 
@@ -18,8 +18,8 @@ class Parser(argparse.ArgumentParser):
         """Each command refuses what it does not know, so that the message can draw on its own flags."""
         arguments, unknown = super().parse_known_args(args, namespace)
         if unknown:
-            nearest = difflib.get_close_matches(unknown[0].partition("=")[0], self._option_string_actions, n=1)
-            self.error(f"unknown argument {unknown[0]}" + "".join(f"; did you mean {flag}?" for flag in nearest))
+            meant = unknown[0].startswith("-") and near_miss(unknown[0].partition("=")[0], self._option_string_actions)
+            self.error(f"unknown argument {unknown[0]}" + (f"; did you mean {meant}?" if meant else ""))
         return arguments, []
 
 

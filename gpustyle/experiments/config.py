@@ -1,6 +1,5 @@
 """An experiment file, checked and expanded into its runs."""
 
-import difflib
 import glob
 import itertools
 import math
@@ -15,6 +14,7 @@ from gpustyle.bundled import PAINTINGS, painting_path
 from gpustyle.errors import GpustyleError
 from gpustyle.experiments.run import Input, Run
 from gpustyle.images.paths import user_path
+from gpustyle.near_miss import near_miss
 from gpustyle.settings.definition import Setting, check_names, overlay, settings_of
 from gpustyle.settings.file import (
     EXPERIMENT_KEYS,
@@ -94,7 +94,7 @@ def _task_of(document: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
     task = document.get("task")
     if not isinstance(task, str) or task not in _TASKS:
         if task is None:  # perhaps it is misspelt
-            check_names(difflib.get_close_matches("task", document, n=1), ["task"], "key")
+            check_names(filter(None, [near_miss("task", document)]), ["task"], "key")
         raise GpustyleError('task must be "stylize" or "synthesize"' + ("" if task is None else f", not {task!r}"))
     owner, input_keys = _TASKS[task]
     for key in document:

@@ -1,7 +1,6 @@
 """How a setting is declared, and how a value is checked against its declaration."""
 
 import dataclasses
-import difflib
 import functools
 import numbers
 import sys
@@ -10,10 +9,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from gpustyle.errors import GpustyleError
+from gpustyle.near_miss import near_miss
 from gpustyle.settings.length import inches_in
 
 # A path, PIL image, array or tensor. The reader checks it; naming those types here would load torch.
 ImageSetting = Any
+_MOST_NAMES_LISTED = 12
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,12 +131,15 @@ def overlay(values: Mapping[str, Any], winners: Mapping[str, Any], owner: type) 
 
 
 def check_names(given: Iterable[str], known: Iterable[str], noun: str = "setting") -> None:
-    """Refuse the first unknown name, and suggest the nearest known one."""
+    """Refuse the first unknown name, and suggest a known one if it is a near miss."""
     known = list(known)
     for name in given:
-        if name not in known:
-            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)
-            raise GpustyleError(f"unknown {noun} {name!r}; did you mean {nearest[0]!r}?")
+        if name in known:
+            continue
+        if meant := near_miss(str(name), known):
+            raise GpustyleError(f"unknown {noun} {name!r}; did you mean {meant!r}?")
+        where = f"the {noun}s are {', '.join(known)}" if len(known) <= _MOST_NAMES_LISTED else "see docs/settings.md"
+        raise GpustyleError(f"unknown {noun} {name!r}; {where}")
 
 
 def check_values(owner: type, values: Mapping[str, Any]) -> dict[str, Any]:
