@@ -6,8 +6,8 @@ import io
 import json
 import math
 import os
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -96,8 +96,16 @@ class Result:
         self, path: str | os.PathLike[str], progress: Progress = no_progress, map_windows: MapWindows | None = None
     ) -> Path:
         """Write the picture in the format that the suffix names. `map_windows` can render the windows elsewhere."""
-        path = check_destination(path, self.input_paths, (self.height, self.width))
-        file_format = format_of(path)
+        with self.drawn(path, progress, map_windows) as write:
+            return write(progress)
+
+    @contextmanager
+    def drawn(
+        self, path: str | os.PathLike[str], progress: Progress, map_windows: MapWindows | None
+    ) -> Iterator[Callable[[Progress], Path]]:
+        """The first half of `save`. It yields the second, which only encodes, and so may run in any thread."""
+        output = check_destination(path, self.input_paths, (self.height, self.width))
+        file_format = format_of(output)
         bit_depth = self.bit_depth if file_format.holds_16_bits else 8
         budget = self._budget()
         encoder_bytes = file_format.encoder_bytes(self.height, self.width, self.rendering.channels, bit_depth)
@@ -105,17 +113,21 @@ class Result:
             budget.require(encoder_bytes)
         rendering, profile = self._for_file(bit_depth)
         drawn_on = getattr(map_windows, "device_type", self.device.type)  # a cluster may have another kind of device
-        with self._spool(path, bit_depth, budget.spare_host_bytes - encoder_bytes, drawn_on) as spool:
+        with self._spool(output, bit_depth, budget.spare_host_bytes - encoder_bytes, drawn_on) as spool:
             self._draw(rendering, spool, bit_depth, budget, progress, map_windows)
-            record, report = self.settings.record(), functools.partial(progress, "saving")
-            try:
-                with self._stopwatch("save"):
-                    encode(spool.image, path, dpi=self.dpi, record=record, profile=profile, report=report)
-            except GpustyleError:
-                spool.discard()  # on a full disk, give the space back
-                raise
-            spool.discard()
-        return path
+
+            def write(progress: Progress) -> Path:
+                record, report = self.settings.record(), functools.partial(progress, "saving")
+                try:
+                    with self._stopwatch("save"):
+                        encode(spool.image, output, dpi=self.dpi, record=record, profile=profile, report=report)
+                except GpustyleError:
+                    spool.discard()  # on a full disk, give the space back
+                    raise
+                spool.discard()
+                return output
+
+            yield write
 
     def to_pil(self) -> "PIL.Image.Image":
         """The picture with 8 bits a channel."""

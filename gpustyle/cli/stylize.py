@@ -1,40 +1,39 @@
-"""The `stylize` and `demo` commands."""
+"""The `stylize` and `demo` commands: their flags, and the settings that these come to."""
 
 import argparse
 import time
 from pathlib import Path
+from typing import Any
 
-from gpustyle.bundled import DEFAULT, SAMPLES, painting_name, painting_path
+from gpustyle.bundled import DEFAULT, SAMPLES
 from gpustyle.cli.cluster_flags import add_cluster_flags
 from gpustyle.cli.flags import add_config, add_settings, given_settings
+from gpustyle.cli.roles import read_roles
 from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
 from gpustyle.errors import GpustyleError
+from gpustyle.images.paths import user_path
+from gpustyle.settings.definition import settings_of
 from gpustyle.settings.file import read_settings
 from gpustyle.settings.painterly import PainterlySettings
 
+_USAGE = """%(prog)s PHOTO [PAINTING ...] -o OUT [settings]
+       %(prog)s PHOTO [PHOTO ...] --painting PAINTING -o FOLDER/ [settings]"""
+
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    summary = "Repaint a photo with the brushwork of a painting."
-    stylize = commands.add_parser(
-        "stylize", help=summary, description=summary, usage="%(prog)s PHOTO [PAINTING ...] -o OUT [settings]"
-    )
-    stylize.add_argument("photo", type=Path, metavar="PHOTO")
-    about = f"A file, or a name from `gpustyle paintings`. Several act as one style. By default, {DEFAULT.name}."
-    # With nargs="*", a painting given after a flag would be refused.
-    stylize.add_argument(
-        "paintings", nargs="+", default=[DEFAULT.path], metavar="PAINTING", help=about
-    ).required = False
-    stylize.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="Its suffix sets the format.")
+    summary = "Repaint a photo, or many, with the brushwork of a painting."
+    stylize = commands.add_parser("stylize", help=summary, description=summary, usage=_USAGE)
+    _add_files(stylize)
 
     summary = "Paint the bundled photo with The Starry Night."
     demo = commands.add_parser("demo", help=summary, description=summary, usage="%(prog)s [-o OUT] [settings]")
-    demo.add_argument(
-        "-o", "--output", type=Path, default=Path("demo.png"), metavar="OUT", help="By default, demo.png."
-    )
-    demo.set_defaults(photo=SAMPLES / "mountains.jpg", paintings=[SAMPLES / "starry_night.jpg"])
+    demo.add_argument("-o", "--output", default="demo.png", metavar="OUT", help="By default, demo.png.")
+    demo.set_defaults(photo=str(SAMPLES / "mountains.jpg"), others=[], paintings=[str(SAMPLES / "starry_night.jpg")])
+    demo.set_defaults(format=None, skip_existing=False)
 
     for parser in (stylize, demo):
+        parser.add_argument("--seeds", type=int, nargs="+", metavar="N", help="One variation each, named NAME_N.")
         parser.add_argument("--explain", type=Path, metavar="FOLDER", help="Also write figures of each step here.")
         add_config(parser)
         add_settings(parser, PainterlySettings)
@@ -42,44 +41,72 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         parser.set_defaults(run=_run)
 
 
+def _add_files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("photo", metavar="PHOTO", help="With --painting, any number of files, or folders of them.")
+    about = f"A file, or a name from `gpustyle paintings`. Several act as one style. By default, {DEFAULT.name}."
+    # With nargs="*", a file given after a flag would be refused.
+    parser.add_argument("others", nargs="+", default=[], metavar="PAINTING", help=about).required = False
+    about = "A file, whose suffix sets the format. With --painting it may be a folder, where photos keep their names."
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help=about)
+    about = "Paint with this, and take every other file as a photo. Repeat it for several paintings as one style."
+    parser.add_argument("--painting", dest="paintings", action="append", default=[], metavar="PAINTING", help=about)
+    about = "The format of the outputs in a folder. By default each photo's own, and JPEG for HEIC."
+    parser.add_argument("--format", choices=("jpg", "png", "tif", "webp", "avif"), help=about)
+    parser.add_argument("--skip-existing", action="store_true", help="Paint only the outputs that are missing.")
+
+
 def _run(arguments: argparse.Namespace) -> None:
     started = time.perf_counter()
+    values, seeds = _values(arguments), _seeds(arguments)
+    masks = {name: path for name, path in values.items() if settings_of(PainterlySettings)[name].is_image}
+    roles = read_roles([arguments.photo, *arguments.others], arguments.paintings, arguments.output)
+    if arguments.format and not roles.is_folder:
+        raise GpustyleError(f"--format is for a folder; the suffix of {roles.output} sets its format")
+    if roles.doubt:
+        say(f"gpustyle: note: {roles.doubt}")
+
+    load_torch()
+    from gpustyle.cli.batch import Batch
+    from gpustyle.cli.failures import Failures
+    from gpustyle.cli.jobs import Options, plan_jobs
+    from gpustyle.cli.summary import say_how_far, say_summary
+    from gpustyle.cluster import window_mapper
+    from gpustyle.images.picture import open_picture
+    from gpustyle.painterly.api import Painter
+
+    values.update({name: open_picture(path, name) for name, path in masks.items()})  # once, for all photos
+    painter = Painter(roles.paintings, **values)
+    shared_inputs = [user_path(path) for path in (*roles.paintings, *masks.values(), arguments.config) if path]
+    options = Options(shared_inputs, seeds, arguments.format, arguments.explain, arguments.skip_existing)
+    failures = Failures(carry_on=roles.is_folder)
+    jobs, skipped = plan_jobs(roles, painter, options, failures)
+    failures.report()
+
+    cluster = window_mapper(arguments.workers, arguments.scheduler, painter.settings.device)
+    with cluster as map_windows, progress_bar() as bar:
+        batch = Batch(painter, jobs, failures, bar, map_windows)
+        try:
+            batch.paint()
+        except KeyboardInterrupt:
+            say_how_far(batch.written, jobs)
+            raise
+    if batch.ideal_scan_side:
+        say(f"gpustyle: note: at this size, a scan of the painting {batch.ideal_scan_side} px long would be crisper")
+    say_summary(roles, batch.written, skipped, list(failures.photos), painter.device, time.perf_counter() - started)
+    if failures.photos:
+        raise SystemExit(1)
+
+
+def _values(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings that were given, checked before torch is loaded."""
     values = given_settings(arguments, PainterlySettings)
     if arguments.config:
         values = read_settings(arguments.config, PainterlySettings, values)
-    settings = PainterlySettings.resolve(**values)
-    paintings = [painting_path(each) for each in arguments.paintings]
+    PainterlySettings.resolve(**values)
+    return values
 
-    load_torch()
-    from gpustyle.cluster import window_mapper
-    from gpustyle.compositing import output_bit_depth
-    from gpustyle.devices import describe_device
-    from gpustyle.images.destination import check_destination
-    from gpustyle.images.formats import format_of
-    from gpustyle.images.picture import open_picture
-    from gpustyle.painterly.api import Painter
-    from gpustyle.painterly.tiling import Tiling
 
-    photo, painter = open_picture(arguments.photo, "photo"), Painter(paintings, **values)
-    masks = [settings.mask, settings.detail_mask, settings.painting_mask]
-    inputs = [arguments.photo, *paintings, *masks, arguments.config]
-    height, width = Tiling(photo, settings).output
-    output = check_destination(arguments.output, inputs, (height, width))
-    bit_depth = output_bit_depth(settings.bit_depth, photo, settings.mask)
-    painter.check(photo, format_of(output).encoder_bytes(height, width, 3 + photo.has_alpha, bit_depth))
-    if arguments.explain:
-        from gpustyle.painterly.explain import figure_paths
-
-        if output.resolve() in map(Path.resolve, figure_paths(arguments.explain, settings.levels, inputs).values()):
-            raise GpustyleError(f"cannot write {output}: --explain writes a figure of that name")
-
-    with window_mapper(arguments.workers, arguments.scheduler, settings.device) as map_windows, progress_bar() as bar:
-        result = painter(photo, bar)
-        result.save(output, bar, map_windows)
-        if arguments.explain:
-            result.explain(arguments.explain)
-    seconds = time.perf_counter() - started
-    if result.ideal_scan_side:
-        say(f"gpustyle: note: at this size, a scan of the painting {result.ideal_scan_side} px long would be crisper")
-    style, device = " + ".join(map(painting_name, paintings)), describe_device(result.device)
-    say(f"{output}: {width} x {height}, painted on {device} in {seconds:.1f} s, from {style}")
+def _seeds(arguments: argparse.Namespace) -> list[int]:
+    if arguments.seeds and "seed" in arguments:
+        raise GpustyleError("give --seed or --seeds, not both")
+    return [settings_of(PainterlySettings)["seed"].check(seed) for seed in dict.fromkeys(arguments.seeds or [])]

@@ -5,16 +5,34 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from gpustyle.errors import GpustyleError, memory_shortage
 from gpustyle.progress import Progress
 
+_MOST_NAMED = 4
+
 
 def say(message: object) -> None:
-    print(message, file=sys.stderr)
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.write(str(message), sys.stderr)  # above the bar, if there is one
+    else:
+        print(message, file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some_of(names: Sequence[object]) -> str:
+    """All of a few names, or the first of many."""
+    if len(names) <= _MOST_NAMED:
+        return ", ".join(map(str, names))
+    return f"{some_of(names[: _MOST_NAMED - 1])} and {len(names) - _MOST_NAMED + 1:,} more"
 
 
 def list_lines(lines: Iterable[object]) -> None:

@@ -1,6 +1,5 @@
 """An experiment file, checked and expanded into its runs."""
 
-import glob
 import itertools
 import math
 import os
@@ -13,7 +12,7 @@ from typing import Any
 from gpustyle.bundled import PAINTINGS, painting_path
 from gpustyle.errors import GpustyleError
 from gpustyle.experiments.run import Input, Run
-from gpustyle.images.paths import user_path
+from gpustyle.images.paths import matching_files, user_path
 from gpustyle.near_miss import near_miss
 from gpustyle.settings.definition import Setting, check_names, overlay, settings_of
 from gpustyle.settings.file import (
@@ -139,12 +138,7 @@ def _matches(pattern: str, folder: Path, is_output: Callable[[Path], bool]) -> l
         raise GpustyleError(f"{pattern!r} is a folder; for the files in it, write {pattern.rstrip('/') + '/*'!r}")
     if literal.is_file():  # before the glob, since a name may hold [ or ?
         return [literal]
-    # Cameras write .JPG, and *.jpg should find the same files on every system.
-    stem, extension = os.path.splitext(os.path.expanduser(pattern.replace("\\", "/")))  # noqa: PTH111, PTH122
-    if extension[1:].isalnum():
-        extension = "." + "".join(f"[{letter.lower()}{letter.upper()}]" for letter in extension[1:])
-    found = (folder / name for name in glob.iglob(stem + extension, root_dir=folder, recursive=True))  # noqa: PTH207
-    if paths := sorted(path for path in found if not path.is_dir() and not is_output(path)):
+    if paths := [path for path in matching_files(pattern, folder) if not is_output(path)]:
         return paths
     raise GpustyleError(f"{pattern!r} matches no file (paths start from {folder})")
 

@@ -23,11 +23,9 @@ from gpustyle.experiments.peak_memory import watch_memory
 from gpustyle.experiments.previews import Previews
 from gpustyle.experiments.run import Input, Run
 from gpustyle.experiments.views import Views, centre_view, whole_view
-from gpustyle.images.file_pixels import DECODED_WHOLE_BYTES
 from gpustyle.images.picture import Picture, open_picture
 from gpustyle.memory import Budget
 from gpustyle.ops.threads import tensor_thread
-from gpustyle.ops.window import Window
 from gpustyle.progress import Stopwatch
 from gpustyle.result import RESUMABLE_PIXELS, Result
 from gpustyle.texture.synthesis import Request, Synthesis
@@ -194,7 +192,7 @@ def _requests(runs: Iterable[Run]) -> Iterator[Request]:
     with suppress(GpustyleError):
         for source, alike in itertools.groupby(runs, lambda run: run.inputs[0]):
             sample = _open(source)
-            _decode(sample)
+            sample.decode_ahead()
             yield from (Request(sample, run.settings) for run in alike)
 
 
@@ -202,14 +200,8 @@ def _decode_subject(run: Run) -> Picture:
     """The photo or the sample."""
     picture = _open(run.inputs[0])
     if run.settings.memory is None:  # under a set budget, that memory may be needed by the run before
-        _decode(picture)
+        picture.decode_ahead()
     return picture
-
-
-def _decode(picture: Picture) -> None:
-    """Reading one pixel decodes a file that is small enough to keep, and leaves the tensor threads alone."""
-    if picture.height * picture.width * picture.channels <= DECODED_WHOLE_BYTES:
-        picture.read(torch.device("cpu"), window=Window(0, 0, 1, 1))
 
 
 def _can_hold(result: Result) -> bool:

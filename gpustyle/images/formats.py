@@ -56,8 +56,12 @@ AVIF = Format(
 _BY_SUFFIX = {".png": PNG, ".jpg": JPEG, ".jpeg": JPEG, ".tif": TIFF, ".tiff": TIFF, ".webp": WEBP, ".avif": AVIF}
 
 
+def names_format(path: Path) -> bool:
+    return path.suffix.lower() in _BY_SUFFIX
+
+
 def format_of(path: Path) -> Format:
-    if path.suffix.lower() not in _BY_SUFFIX:
+    if not names_format(path):
         raise GpustyleError(f"cannot write {path}: its name must end in one of {', '.join(_BY_SUFFIX)}")
     return _BY_SUFFIX[path.suffix.lower()]
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from gpustyle.errors import GpustyleError
 from gpustyle.images import mask
 from gpustyle.images.array_pixels import ArrayPixels
-from gpustyle.images.file_pixels import FilePixels
+from gpustyle.images.file_pixels import DECODED_WHOLE_BYTES, FilePixels
 from gpustyle.images.input_file import Stamp
 from gpustyle.images.paths import user_path
 from gpustyle.ops.colour import luma_of
@@ -106,6 +106,11 @@ class Picture:
         """As a mask."""
         self._check_mask_range()
         return self._mask_peak <= (mask.NOISE if self._pixels.header.lossy else 0)
+
+    def decode_ahead(self) -> None:
+        """Reading one pixel decodes a file that is small enough to keep, and leaves the tensor threads alone."""
+        if self.height * self.width * self.channels <= DECODED_WHOLE_BYTES:
+            self.read(torch.device("cpu"), window=Window(0, 0, 1, 1))
 
     def as_stored(self) -> "Picture":
         """The same picture, whose reads give the colours of its `stored_profile`."""

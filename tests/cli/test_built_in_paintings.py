@@ -63,7 +63,7 @@ def test_they_are_small_documented_and_credited():
 
 def test_a_photo_alone_is_painted_with_the_default(capsys):
     main(["stylize", "photo.jpg", "-o", "out.png", *FLAGS])
-    assert capsys.readouterr().err.splitlines()[-1].endswith(f"from {DEFAULT.name}")
+    assert capsys.readouterr().err.splitlines()[-1].endswith(f"from photo photo.jpg and painting {DEFAULT.name}")
     expected = painted(DEFAULT.path)
     Path(DEFAULT.name).write_text("not the default")
     assert torch.equal(painted(), expected) and torch.equal(gpustyle.Painter(**SMALL)("photo.jpg").image, expected)
@@ -72,7 +72,7 @@ def test_a_photo_alone_is_painted_with_the_default(capsys):
 def test_names_and_files_mix_and_may_follow_a_flag(capsys):
     shutil.copy(FIRST.path, "mine.jpg")
     main(["stylize", "photo.jpg", "-o", "out.png", SECOND.name, "mine.jpg", *FLAGS])
-    assert capsys.readouterr().err.splitlines()[-1].endswith(f"from {SECOND.name} + mine.jpg")
+    assert capsys.readouterr().err.splitlines()[-1].endswith(f"2 paintings as one style: {SECOND.name} + mine.jpg")
     assert torch.equal(painted([SECOND.name, "mine.jpg"]), painted([SECOND.path, FIRST.path]))
 
 
