@@ -9,6 +9,7 @@ from PIL import Image
 from gpustyle.bundled import SAMPLES
 from gpustyle.cli.main import main
 from gpustyle.images.record import read_record
+from gpustyle.settings.painterly import PRESETS
 
 PHOTO, PAINTING = str(SAMPLES / "mountains.jpg"), str(SAMPLES / "starry_night.jpg")
 SMALL = ["--size", "120", "--resolution", "128", "--patches", "1000"]
@@ -74,7 +75,7 @@ def test_a_flag_beats_the_config_which_beats_the_preset(tmp_path):
     (tmp_path / "look.toml").write_text('preset = "fast"\nlevels = 2\ndetail = 0.1\n')
     main(["demo", "--config", "look.toml", "--detail", "0.9", *SMALL])
     settings = read_record(tmp_path / "demo.png")["settings"]
-    assert (settings["block_size"], settings["levels"], settings["detail"]) == (32, 2, 0.9)
+    assert (settings["block_size"], settings["levels"], settings["detail"]) == (PRESETS["fast"]["block_size"], 2, 0.9)
 
 
 def test_an_output_as_the_config_makes_itself_again(tmp_path):
