@@ -1,6 +1,5 @@
 """Scoring an output beside its baseline: the photo merely recoloured, or the sample merely tiled."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from gpustyle.experiments import learned, scores
-from gpustyle.experiments.views import Views
+from gpustyle.experiments.views import Views, tiled_view
 
 Scores = dict[str, float | None]  # None where a picture is too small to score
 
@@ -23,10 +22,10 @@ class Reference:
 
     def __init__(self, views: Sequence[Tensor]) -> None:  # each [3, h, w]
         self.views = views
-        self._usable = [view for view in views if _is_scorable(view)]
+        self.usable = [view for view in views if _is_scorable(view)]
 
     def style_scores(self, view: Tensor, with_learned: bool) -> Scores:
-        usable = self._usable and _is_scorable(view)
+        usable = self.usable and _is_scorable(view)
         found: Scores = {"style": scores.style(scores.style_profile([view]), self._profile) if usable else None}
         if with_learned:
             found["learned_style"] = (
@@ -36,11 +35,11 @@ class Reference:
 
     @cached_property
     def _profile(self) -> Tensor:
-        return scores.style_profile(self._usable)
+        return scores.style_profile(self.usable)
 
     @cached_property
     def _learned_profile(self) -> list[Tensor]:
-        return learned.learned_profile(self._usable)
+        return learned.learned_profile(self.usable)
 
 
 def assess_painting(output: Views, photo: Views, paintings: Reference, with_learned: bool) -> Assessment:
@@ -56,20 +55,19 @@ def assess_painting(output: Views, photo: Views, paintings: Reference, with_lear
     return Assessment(score(*output), score(*scores.recolour(photo, paintings.views)))
 
 
-def assess_texture(output: Views, sample: Reference, with_learned: bool) -> Assessment:
-    # A texture has the scale of its sample, so neither is reduced.
-    centre, (known,) = output.centre, sample.views
+def assess_texture(centre: Tensor, wrap: Tensor | None, sample: Reference, with_learned: bool) -> Assessment:
+    """A texture has the scale of its sample, so no view is reduced. Only a cyclic one has a `wrap`."""
 
-    def score(view: Tensor) -> Scores:
+    def score(view: Tensor, corners: Tensor | None) -> Scores:
+        can_match = sample.usable and _is_scorable(view)
         return {
             **sample.style_scores(view, with_learned),
-            "seams": scores.patch_seams(view, known) if _is_scorable(view) and _is_scorable(known) else None,
+            "seams": scores.patch_seams(view, sample.usable, corners) if can_match else None,
             "repetition": scores.repetition(view) if _is_scorable(view) else None,
         }
 
-    _, height, width = centre.shape
-    tiled = known.repeat(1, math.ceil(height / known.shape[1]), math.ceil(width / known.shape[2]))
-    return Assessment(score(centre), score(tiled[:, :height, :width]))
+    tiled = tiled_view(sample.views[0], (centre.shape[1], centre.shape[2]))
+    return Assessment(score(centre, wrap), score(tiled, None if wrap is None else tiled))
 
 
 def _is_scorable(view: Tensor) -> bool:

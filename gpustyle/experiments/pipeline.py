@@ -22,7 +22,8 @@ from gpustyle.experiments.folder import Folder
 from gpustyle.experiments.peak_memory import watch_memory
 from gpustyle.experiments.previews import Previews
 from gpustyle.experiments.run import Input, Run
-from gpustyle.experiments.views import Views, centre_view, whole_view
+from gpustyle.experiments.scores import SAMPLE_VIEW
+from gpustyle.experiments.views import Views, centre_view, whole_view, wrap_view
 from gpustyle.images.picture import Picture, open_picture
 from gpustyle.memory import Budget
 from gpustyle.ops.threads import tensor_thread
@@ -125,7 +126,8 @@ class Pipeline:
                 photo = Views.of_picture(subject, device, size)
                 assessed = assess_painting(output, photo, self._reference, run.learned_score)
             else:
-                assessed = assess_texture(output, self._reference, run.learned_score)
+                wrap = wrap_view(open_picture(rendered, "output"), device) if run.settings.cyclic else None
+                assessed = assess_texture(output.centre, wrap, self._reference, run.learned_score)
             previews = Previews(folder, run, subject, size, output.whole, self._reference.views)
 
         def finish() -> dict[str, Any]:
@@ -158,7 +160,7 @@ class Pipeline:
             self._reference = Reference([whole_view(painting, device) for painting in paintings])
             self._painter, self._painting_mask = gpustyle.Painter(paintings), _open_masks(run, "painting_mask")
         else:
-            self._reference = Reference([centre_view(_open(run.inputs[0]), device)])
+            self._reference = Reference([centre_view(_open(run.inputs[0]), device, side=SAMPLE_VIEW)])
         self._opened = wanted
 
     def _solve(self, run: Run, photo: Picture) -> Result:

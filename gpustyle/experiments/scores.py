@@ -1,6 +1,6 @@
 """Four scores that need no download. docs/experiments.md says what each can be fooled by.
 
-Images here are views: [3, H, W], at most VIEW pixels a side, so a score costs the same for a picture of any size.
+Images here are views: [3, H, W], of a bounded size, so a score costs the same for a picture of any size.
 """
 
 import functools
@@ -10,17 +10,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.ops.colour import luma_of
+from gpustyle.ops.colour import luma_of, to_ycc
 from gpustyle.ops.noise import random_bits, stream
 
 VIEW = 512
+SAMPLE_VIEW = 1024  # a texture draws on all of its sample, so more of that is looked at
 SMALLEST_SIDE = 32  # anything narrower gets no scores
 
 _FAINT = 0.01  # a step in brightness that is barely seen
 _SAMPLES = 1024
-_STYLE_SCALES, _STYLE_PATCH = 2, 7
+_STYLE_SCALES, _STYLE_PATCH = 3, 8
 _STRIP = 16
-_WORST_PATCHES = 16
+_SEAM_PATCH, _WORST_PATCHES, _WRAP_PATCHES, _PATCHES_AT_ONCE = 5, 16, 64, 2048
 _SPOTS, _SPOT_RADIUS, _TWIN_CORRELATION = 384, 5, 0.9
 
 
@@ -37,23 +38,46 @@ def content(output: Tensor, photo: Tensor) -> float:  # both [3, H, W]
     return F.cosine_similarity(slopes(output), slopes(photo), dim=0).item()
 
 
-def style_profile(images: Sequence[Tensor]) -> Tensor:  # each [3, H, W] -> [3 * scales, samples]
-    """The quantiles, over small patches at each scale, of their contrast, fineness and evenness."""
+def style_profile(images: Sequence[Tensor]) -> Tensor:  # each [3, H, W] -> [traits * scales, samples]
+    """The quantiles, over small patches at each scale, of the traits of their marks."""
     profiles = []
     for index, image in enumerate(images):
-        grey, traits = _brightness(image)[None], []
-        for _ in range(_STYLE_SCALES):
-            count = len(range(index, _SAMPLES, len(images)))
-            patches = _scattered_patches(grey, _STYLE_PATCH, count).view(count, _STYLE_PATCH, _STYLE_PATCH)
-            falling, rising = patches[:, 1:, 1:] - patches[:, :-1, :-1], patches[:, 1:, :-1] - patches[:, :-1, 1:]
-            steps = (falling.square() + rising.square()).flatten(1)
-            deviations = (patches - patches.mean((1, 2), keepdim=True)).square_().flatten(1)  # faster than `var`
-            contrast, variance = (each.mean(1) + _FAINT**2 / 10 for each in (steps, deviations))
-            # Brushwork has steps all over a patch, where a photo has one edge or none.
-            traits += [contrast.log(), (contrast / variance).log(), steps.sqrt().mean(1) / contrast.sqrt()]
-            grey = F.avg_pool2d(grey, 2)
+        count, traits = len(range(index, _SAMPLES, len(images))), []
+        for scale in range(_STYLE_SCALES):
+            image = F.avg_pool2d(image, 2) if scale else image
+            patches = _scattered_patches(image, _STYLE_PATCH, count).T.reshape(3, _STYLE_PATCH, _STYLE_PATCH, count)
+            traits += _traits(to_ycc(patches.contiguous()))
         profiles.append(torch.stack(traits))
     return torch.cat(profiles, dim=1).sort(dim=1).values
+
+
+def _traits(patches: Tensor) -> list[Tensor]:  # YCbCr [3, side, side, count] -> each [count]
+    """None depends on a patch's mean colour or on which way it is turned, since the photo decides those."""
+
+    def mean(values: Tensor) -> Tensor:
+        return values.mean((0, 1))
+
+    above, below = patches[:, :-2, 1:-1], patches[:, 2:, 1:-1]
+    left, right = patches[:, 1:-1, :-2], patches[:, 1:-1, 2:]
+    luma, blue, red = patches[:, 1:-1, 1:-1] - (above + below + left + right) / 4  # the finest detail
+    dx, dy = right[0] - left[0], below[0] - above[0]
+    floor = (_FAINT / 10) ** 2  # keeps the traits of a flat patch at rest
+    slope, contrast = mean(dx * dx + dy * dy) + 10 * floor, mean(luma * luma) + floor
+    colour = mean(blue * blue + red * red) + floor / 10
+    both = (contrast * colour).sqrt()
+    return [
+        contrast.log(),
+        (contrast / slope).log(),  # fine or broad
+        mean(dx * dx - dy * dy).hypot(mean(2 * dx * dy)) / slope,  # lines or dabs
+        mean(luma * luma * luma) / (contrast * contrast.sqrt()),  # light on dark, or dark on light
+        mean(luma.abs()) / contrast.sqrt(),  # marks all over, or one edge
+        # These tell painters apart best: how far hue breaks from mark to mark, ...
+        (colour / contrast).log(),
+        mean(blue * blue - red * red) / colour,  # between which hues, ...
+        mean(blue * red) / colour,
+        mean(luma * blue) / both,  # and which hue the lighter marks lean to.
+        mean(luma * red) / both,
+    ]
 
 
 def style(output: Tensor, painting: Tensor) -> float:  # two style profiles
@@ -61,7 +85,8 @@ def style(output: Tensor, painting: Tensor) -> float:  # two style profiles
     centre = painting.mean(1, keepdim=True)
     distance = (output - painting).abs().mean(1)
     spread = ((output - centre).abs() + (painting - centre).abs()).mean(1)
-    return 1 - (distance / spread.clamp_min(1e-4)).mean().item()
+    counts = spread > 1e-3  # two grey pictures earn nothing for agreeing on hue
+    return 1 - ((distance / spread.clamp_min(1e-3) * counts).sum() / counts.sum().clamp_min(1)).item()
 
 
 def grid_seams(output: Tensor) -> float:  # [3, H, W], not reduced
@@ -81,15 +106,30 @@ def grid_seams(output: Tensor) -> float:  # [3, H, W], not reduced
     return ((alignment(grey) + alignment(grey.T)) / 2).clamp_min(0).item()
 
 
-def patch_seams(output: Tensor, sample: Tensor) -> float:  # [3, H, W] and [3, h, w], not reduced
-    """From 0: how far the output's worst patches are from the sample's nearest, as a share of its contrast."""
-    queries = _scattered_patches(_brightness(output)[None], 5, _SAMPLES // 2)
-    known = _brightness(sample).unfold(0, 5, 1).unfold(1, 5, 1).reshape(-1, 25)
-    mean = known.mean()
-    squares = [torch.cdist(queries - mean, part - mean).amin(1).square() for part in known.split(4096)]
+def patch_seams(output: Tensor, samples: Sequence[Tensor], wrap: Tensor | None = None) -> float:  # not reduced
+    """From 0: how far the output's worst patches are from the samples' nearest, as a share of their contrast.
+
+    `wrap` is a view whose middle row and column are where the output's edges meet.
+    """
+    queries = [_scattered_patches(_brightness(output)[None], _SEAM_PATCH, _SAMPLES // 2)]
+    if wrap is not None:
+        grey, reach = _brightness(wrap)[None], _SEAM_PATCH - 1
+        joins = (grey.narrow(axis, grey.shape[axis] // 2 - reach, 2 * reach) for axis in (1, 2))
+        queries += [_scattered_patches(join, _SEAM_PATCH, _WRAP_PATCHES) for join in joins]
+    greys = [_brightness(sample) for sample in samples]
+    contrast, mean = torch.std_mean(torch.cat([grey.flatten() for grey in greys]))
+    wanted = torch.cat(queries) - mean
+
+    def nearest(rows: Tensor) -> Tensor:  # [rows, columns, side, side] -> [queries]: squared distances, less a constant
+        known = rows.reshape(-1, _SEAM_PATCH**2)
+        return torch.addmm(known.square().sum(1), wanted, known.T, alpha=-2).amin(1)
+
+    patches = [(grey - mean).unfold(0, _SEAM_PATCH, 1).unfold(1, _SEAM_PATCH, 1) for grey in greys]
+    parts = (rows for each in patches for rows in each.split(max(_PATCHES_AT_ONCE // each.shape[1], 1)))
+    squares = functools.reduce(torch.minimum, map(nearest, parts)) + wanted.square().sum(1)
     # Over all patches, a few hard cuts would score better than seams that are faded out of sight.
-    worst = torch.stack(squares).amin(0).topk(_WORST_PATCHES).values
-    return ((worst.mean() / 25).sqrt() / known.std().clamp_min(_FAINT)).item()
+    worst = squares.topk(_WORST_PATCHES).values.mean().clamp_min(0)
+    return (worst.sqrt() / _SEAM_PATCH / contrast.clamp_min(_FAINT)).item()
 
 
 def repetition(output: Tensor) -> float:  # [3, H, W]

@@ -42,14 +42,30 @@ def whole_view(picture: Picture, device: torch.device, size: Size | None = None)
     return on_white(picture.read(device, size))
 
 
-def centre_view(picture: Picture, device: torch.device, size: Size | None = None) -> Tensor:  # -> [3, h, w]
-    """The middle of the picture at `size`, pixel for pixel."""
+def centre_view(picture: Picture, device: torch.device, size: Size | None = None, side: int = VIEW) -> Tensor:
+    """[3, h, w]: the middle of the picture at `size`, pixel for pixel."""
     size = size or (picture.height, picture.width)
-    return on_white(picture.read(device, size, _middle(size)))
+    return on_white(picture.read(device, size, _middle(size, side)))
 
 
-def _middle(size: Size) -> Window:
-    rows, columns = min(size[0], VIEW), min(size[1], VIEW)
+def wrap_view(picture: Picture, device: torch.device) -> Tensor:  # -> [3, h, w]
+    """The picture's four corners, meeting in the middle as they do when it is tiled."""
+    rows, columns = min(picture.height, VIEW) // 2 or 1, min(picture.width, VIEW) // 2 or 1
+    corners = [
+        [picture.read(device, window=Window(top, left, rows, columns)) for left in (picture.width - columns, 0)]
+        for top in (picture.height - rows, 0)
+    ]
+    return on_white(torch.cat([torch.cat(pair, dim=2) for pair in corners], dim=1))
+
+
+def tiled_view(image: Tensor, size: Size) -> Tensor:  # [3, H, W] -> [3, *size]
+    """Copies of the image side by side. Four meet in the middle, so that joins show however large it is."""
+    rows, columns = (torch.arange(side, device=image.device) - side // 2 for side in size)
+    return image[:, rows % image.shape[1]][:, :, columns % image.shape[2]]
+
+
+def _middle(size: Size, side: int = VIEW) -> Window:
+    rows, columns = min(size[0], side), min(size[1], side)
     return Window((size[0] - rows) // 2, (size[1] - columns) // 2, rows, columns)
 
 

@@ -110,6 +110,18 @@ def test_textures_equal_direct_calls(config, out, tmp_path):
         assert (out / row["image"]).read_bytes() == direct.save(tmp_path / "direct.png").read_bytes()
 
 
+def test_a_texture_is_scored_against_all_of_a_large_sample_and_across_its_wrap(config, out, draw, monkeypatch):
+    draw("photos/large.png", size=(700, 520))
+    seen, assess = [], pipeline.assess_texture
+    monkeypatch.setattr(pipeline, "assess_texture", lambda *args: seen.append(args) or assess(*args))
+    text = 'task = "synthesize"\nsamples = "photos/large.png"\n[settings]\nwidth = 600\nheight = 520\n'
+    plain, cyclic = run(config(text + "[sweep]\ncyclic = [false, true]"), out)
+    assert [(wrap is None, sample.views[0].shape) for _, wrap, sample, _ in seen] == [
+        (is_plain, (3, 520, 700)) for is_plain in (True, False)
+    ]
+    assert 0.1 < float(plain["baseline_seams"]) < float(cyclic["baseline_seams"])
+
+
 def test_samples_with_the_same_settings_grow_as_a_batch_and_a_bad_one_fails_alone(config, out, draw, monkeypatch):
     broken, last = draw("photos/c.png"), draw("photos/d.png", 3)
     broken.write_bytes(broken.read_bytes()[:200])

@@ -7,9 +7,10 @@ import torch
 import torch.nn.functional as F
 
 import gpustyle
+from gpustyle.bundled import PAINTINGS
 from gpustyle.experiments import learned, scores
 from gpustyle.experiments.assessment import Reference, assess_painting, assess_texture
-from gpustyle.experiments.views import Views, whole_view
+from gpustyle.experiments.views import Views, whole_view, wrap_view
 from gpustyle.images.picture import open_picture
 
 SAMPLES = Path(gpustyle.__file__).parent / "samples"
@@ -51,6 +52,40 @@ def test_style_follows_texture_and_not_layout(photo, painting):
     assert style(blurred(painting)) < 0.8
 
 
+def own_style_wins(pictures, paintings):
+    """Of all the pairs of a picture's own painting and another, the share in which its own scores higher."""
+    known = [scores.style_profile([each]) for each in paintings]
+    table = torch.tensor([[scores.style(scores.style_profile([each]), other) for other in known] for each in pictures])
+    return (table.diag()[:, None] > table).sum().item() / (table.numel() - len(table))
+
+
+@pytest.fixture
+def built_in(device):
+    return [whole_view(open_picture(each.path, "painting"), device) for each in PAINTINGS.values()]
+
+
+def test_style_matches_one_half_of_a_painting_with_the_other(built_in):
+    assert own_style_wins(*zip(*(each.chunk(2, dim=2) for each in built_in), strict=True)) >= 0.95
+
+
+def test_style_tells_which_painting_a_picture_was_made_from(photo, built_in, device):
+    # In the photo's own colours, and five of the six are by one painter.
+    painted = [gpustyle.stylize(photo, name, palette=0, device=str(device)).image for name in PAINTINGS]
+    assert own_style_wins(painted, built_in) >= 0.9
+
+
+def test_style_puts_a_painters_own_works_before_another_painters(built_in):
+    van_gogh, *morisots = (scores.style_profile([each]) for each in built_in)
+    for own in morisots:
+        assert min(scores.style(own, other) for other in morisots) > scores.style(own, van_gogh)
+
+
+def test_grey_pictures_earn_no_style_for_having_no_hue(painting):
+    grey = painting.mean(0).expand(3, -1, -1)
+    stripes = (torch.arange(512, device=grey.device) % 16 < 8).float().expand_as(grey)
+    assert scores.style(scores.style_profile([stripes]), scores.style_profile([grey])) < 0.4
+
+
 def test_grid_seams_find_blocks(painting):
     assert scores.grid_seams(painting[:, 16:-16, 16:-16]) < 0.02  # without its black frame
     assert scores.grid_seams(shuffled(painting, 16)) > 0.3
@@ -58,14 +93,45 @@ def test_grid_seams_find_blocks(painting):
 
 def test_patch_seams_grow_with_the_number_of_joins(painting):
     sample = painting[:, :96, :96]
-    whole, coarse, fine = (scores.patch_seams(shuffled(sample, side), sample) for side in (96, 24, 8))
+    whole, coarse, fine = (scores.patch_seams(shuffled(sample, side), [sample]) for side in (96, 24, 8))
     assert whole < 0.01 < coarse < fine
 
 
 def test_patch_seams_count_a_few_hard_cuts_as_worse_than_faint_changes_everywhere(painting):
     sample = painting[:, :96, :96]
     grain = torch.randn(96, 96, generator=torch.Generator().manual_seed(0)).to(sample.device) * 0.25 * sample[1].std()
-    assert scores.patch_seams(sample + grain, sample) < scores.patch_seams(sample.roll(48, 2), sample)
+    assert scores.patch_seams(sample + grain, [sample]) < scores.patch_seams(sample.roll(48, 2), [sample])
+
+
+def waves(side, periods, device):
+    """A smooth texture, which tiles if `periods` is whole."""
+    phase = torch.arange(side, device=device) * (2 * torch.pi * periods / side)
+    return (0.5 + 0.2 * phase.sin() + 0.2 * phase.sin()[:, None]).expand(3, -1, -1)
+
+
+@pytest.mark.parametrize("side", [128, 640])
+@pytest.mark.parametrize("axis", [1, 2])
+def test_seams_count_the_wrap_of_a_cyclic_texture(device, side, axis):
+    tiling = waves(side, side // 32, device)
+    sample = Reference([tiling[:, :96, :96]])
+
+    def seams(image, is_cyclic):
+        wrap = wrap_view(open_picture(image, "output"), device) if is_cyclic else None
+        return assess_texture(Views.of_image(image).centre, wrap, sample, False).scores["seams"]
+
+    cut = tiling.narrow(axis, 0, side - 8)  # a quarter of a wave short, along one side
+    assert max(seams(tiling, True), seams(cut, False)) < 0.02
+    assert seams(cut, True) > 0.2
+
+
+@pytest.mark.parametrize("side", [100, 512, 700])
+def test_the_baseline_of_a_texture_has_the_joins_of_its_tiled_sample(device, side):
+    def baseline(periods):
+        sample = waves(side, periods, device)
+        return assess_texture(waves(512, 4, device), None, Reference([sample]), False).baseline["seams"]
+
+    assert baseline(4) < 0.02
+    assert baseline(4.25) > 0.2
 
 
 def test_repetition_finds_copies_and_mirror_images(painting):
@@ -89,7 +155,8 @@ def test_any_picture_gets_numbers_or_none(device, size, flat):
     view = views.whole
     for assessed in (
         assess_painting(views, views, Reference([view]), False),
-        assess_texture(views, Reference([view]), False),
+        assess_texture(view, None, Reference([view]), False),
+        assess_texture(view, wrap_view(open_picture(view, "output"), device), Reference([view]), False),
     ):
         values = [*assessed.scores.values(), *assessed.baseline.values()]
         assert all(value is None or -1e-3 <= value <= 2 for value in values)
