@@ -1,6 +1,7 @@
 """`gpustyle run`: an experiment from a config file."""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
@@ -20,6 +21,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("config", type=Path, metavar="CONFIG.toml")
     parser.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="By default, out/CONFIG.")
     parser.add_argument("--dry-run", action="store_true", help="Check the file and list its runs; write nothing.")
+    parser.add_argument("--remake", metavar="KEY", help="Print one run's own command and run it. -o is its picture.")
     for name in _PLACEMENT:
         parser.add_argument(f"--{name}", help=settings_of(CommonSettings)[name].help)
     add_cluster_flags(parser)
@@ -27,7 +29,9 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from gpustyle.cli.main import main
     from gpustyle.cluster import check_cluster
+    from gpustyle.experiments.command import remaking_arguments
     from gpustyle.experiments.config import read_experiment
     from gpustyle.experiments.folder import Folder
     from gpustyle.experiments.runner import run_experiment
@@ -37,6 +41,12 @@ def _run(arguments: argparse.Namespace) -> None:
     CommonSettings(**flags)  # so that a bad flag is not blamed on the file
     folder = Folder(arguments.output or Path("out", arguments.config.stem))
     experiment = read_experiment(arguments.config, flags, folder.holds)
+    if arguments.remake:
+        words = remaking_arguments(experiment, arguments.remake, arguments.output)
+        list_lines([shlex.join(["gpustyle", *words])])
+        if not arguments.dry_run:
+            main(words)
+        return
     if arguments.dry_run:
         list_lines(experiment.runs)
         say(f"{_runs(len(experiment.runs))}, into {folder.root}")

@@ -41,7 +41,7 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class Experiment:
-    name: str
+    path: Path  # of the config
     task: str
     axes: dict[str, list[Any]]  # the inputs, the variants, then each swept setting
     runs: list[Run]  # in the order of the axes
@@ -86,7 +86,7 @@ def read_experiment(
             for choices in itertools.product(*axes.values())
         ]
     labels = {axis: [choice.label for choice in choices] for axis, choices in axes.items()}
-    return Experiment(path.stem, owner.task, labels, runs)
+    return Experiment(path.absolute(), owner.task, labels, runs)
 
 
 def _task_of(document: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:

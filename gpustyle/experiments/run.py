@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gpustyle.bundled import pack_path, unpack_path
+from gpustyle.settings.definition import Setting, settings_of
 
 _LONGEST_PART, _LONGEST_NAME = 40, 150  # bytes; Windows allows 260 characters in a whole path
 
@@ -38,6 +39,12 @@ class Run:
     settings: Any  # resolved: PainterlySettings or TextureSettings
     image_format: str
     learned_score: bool
+
+    @property
+    def declared(self) -> dict[str, Setting]:
+        """The settings of its task."""
+        owner: type = type(self.settings)
+        return settings_of(owner)
 
     def inputs_for(self, *roles: str) -> list[Input]:
         return [each for each in self.inputs if each.role in roles]

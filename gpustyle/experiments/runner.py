@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Hashable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpustyle.cluster import Cluster, ClusterLost, open_cluster
@@ -36,18 +37,19 @@ def run_experiment(
     with folder.claimed():
         folder.keep_summaries_of_another_version()
         runs = with_hashes(experiment.runs)
+        experiment = replace(experiment, runs=runs)
         missing = [run for run in runs if folder.record(run)["status"] != "done"]
         try:
             if missing:
                 _do(list({run.key: run for run in missing}.values()), folder, workers, scheduler, progress)
         except (KeyboardInterrupt, ClusterLost):
-            _sum_up(experiment, runs, folder)
+            _sum_up(experiment, folder)
             raise
-        return Tally(_sum_up(experiment, runs, folder), len(runs) - len(missing))
+        return Tally(_sum_up(experiment, folder), len(runs) - len(missing))
 
 
-def _sum_up(experiment: Experiment, runs: Sequence[Run], folder: Folder) -> list[Record]:
-    records = [folder.record(run) for run in runs]
+def _sum_up(experiment: Experiment, folder: Folder) -> list[Record]:
+    records = [folder.record(run) for run in experiment.runs]
     for write in (write_table, write_report, write_contact_sheet):
         write(experiment, records, folder)
     return records

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -43,3 +45,35 @@ def scheduler():
     )
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no chromium on the PATH")
+    with sync_api.sync_playwright() as playwright:
+        # No name resolves, so neither the page nor the browser's own services can reach a host.
+        yield playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. The test fails if the page has an error or asks for anything but files."""
+    contexts, trouble = [], []
+
+    def visit(folder, is_phone=False):
+        viewport = {"width": 390, "height": 800} if is_phone else {"width": 1280, "height": 800}
+        contexts.append(browser.new_context(offline=True, viewport=viewport, is_mobile=is_phone, has_touch=is_phone))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(10_000)
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+        page.goto(folder.report.as_uri())
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not trouble

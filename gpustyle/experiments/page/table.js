@@ -1,4 +1,4 @@
-// Every run as a row. A click on a heading sorts by it.
+// Every run as a row. A click on a heading sorts by it, best first, and another reverses that.
 
 const tableColumns = [
   { name: "run", value: (run) => run.number, text: (run) => String(run.number) },
@@ -14,40 +14,37 @@ const tableColumns = [
     text: (run) => [format(run.measures[name]), name in run.baseline && html("small", {}, format(run.baseline[name]))],
   })),
 ];
-const sorting = { column: tableColumns[0], direction: 1 };
 const collator = new Intl.Collator(undefined, { numeric: true });
 
-function compareRuns(first, second) {
-  const [a, b] = [first, second].map(sorting.column.value);
-  if (a == null || b == null) return (a == null) - (b == null); // last, in either direction
-  return sorting.direction * (typeof a === "string" ? collator.compare(a, b) : a - b);
-}
-
 function drawTable(shown) {
-  const order = [...shown].sort(compareRuns);
+  const { sort, reversed } = readAddress();
+  const sorted = tableColumns.find((column) => column.name === sort) ?? tableColumns[0];
+  const direction = (HIGHER_IS_BETTER.has(sorted.name) ? -1 : 1) * (reversed ? -1 : 1);
+  const order = [...shown].sort((first, second) => {
+    const [a, b] = [first, second].map(sorted.value);
+    if (a == null || b == null) return (a == null) - (b == null); // last, in either direction
+    return direction * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
+  });
+
   const style = (column) => (column.isMeasure ? "number" : null);
-  const head = tableColumns.map((column, index) => {
-    const isSorted = column === sorting.column;
-    const click = () => {
-      Object.assign(sorting, { column, direction: isSorted ? -sorting.direction : 1 });
-      redraw();
-      document.querySelectorAll(".runs th button")[index].focus();
-    };
-    const sort = isSorted ? (sorting.direction > 0 ? "ascending" : "descending") : null;
-    return html("th", { class: style(column), "aria-sort": sort, title: MEANINGS[column.name] }, html("button", { click }, column.name));
+  const head = tableColumns.map((column) => {
+    const click = () => adjust({ sort: column.name, reversed: column === sorted && !reversed ? 1 : null });
+    const way = column === sorted ? (direction > 0 ? "ascending" : "descending") : null;
+    return html("th", { class: style(column), "aria-sort": way, title: column.isMeasure ? meaning(column.name) : null },
+      html("button", { id: `sort-${column.name}`, click }, column.name));
   });
   const row = (run) => {
     const columns = tableColumns.filter((column) => isDone(run) || !column.isMeasure);
-    const trouble = { colspan: measures.length || 1, class: run.error ? "bad" : "soft" };
     return html("tr", {},
-      html("td", {}, isDone(run) && cell(run, order)),
+      html("td", {}, isDone(run) && cell(run)),
       columns.map((column) => html("td", { class: style(column) }, column.text(run))),
-      !isDone(run) && html("td", trouble, run.error ?? "not run yet"));
+      !isDone(run) && html("td", { colspan: measures.length || 1 }, html("a", { ...linkTo(run), class: "cell" }, trouble(run))));
   };
   const body = html("tbody");
-  return [
-    html("p", { class: "soft" }, `Beside each score, in grey, is its baseline: ${baselineName}.`),
-    html("table", { class: "runs" }, html("thead", {}, html("tr", {}, html("td"), head)), body),
+  const content = [
+    html("p", { class: "soft stays" }, `Beside each score, in grey, is its baseline: ${baselineName}.`),
+    html("table", { class: "runs" }, html("thead", { class: "headings" }, html("tr", {}, html("td"), head)), body),
     paged(body, order, 100, row),
   ];
+  return { order, content };
 }
