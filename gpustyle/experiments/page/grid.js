@@ -13,7 +13,7 @@ function gridControls() {
   const change = ({ target }) => adjust({ cell: target.value });
   const size = html("input", { id: "cell", type: "range", min: 100, max: 512, value: readAddress().cell ?? USUAL_CELL, input, change });
   resize(size.value);
-  return [gridAcross.menu(), gridCaption.menu(), html("label", {}, "Size", size)];
+  return [gridAcross.menu(), gridCaption.menu(), html("label", {}, "Thumbnails", size)];
 }
 
 function cell(run, ...lines) {
