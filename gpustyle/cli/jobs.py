@@ -17,6 +17,9 @@ from gpustyle.images.picture import Picture, Size, open_picture
 from gpustyle.painterly.api import Painter
 from gpustyle.painterly.tiling import Tiling
 
+# What one picture leaves in memory for the next, measured with room to spare. The advised budget must do for all.
+LEFT_BYTES = 200_000_000
+
 
 @dataclasses.dataclass(frozen=True)
 class Options:
@@ -47,7 +50,7 @@ def plan_jobs(roles: Roles, painter: Painter, options: Options, failures: Failur
     """The outputs to make, and how many are skipped because they exist."""
     variations = {f"_{seed}": {"seed": seed} for seed in options.seeds} if options.seeds else {"": {}}
     pictures, outputs = _photos_and_outputs(roles, list(variations), options, failures)
-    jobs, skipped = [], 0
+    jobs, skipped, left_bytes = [], 0, LEFT_BYTES * (len(pictures) * len(variations) > 1)
     for photo, picture in pictures.items():
         size = Tiling(picture, painter.settings).output
         bit_depth = output_bit_depth(painter.settings.bit_depth, picture, painter.settings.mask)
@@ -59,7 +62,7 @@ def plan_jobs(roles: Roles, painter: Painter, options: Options, failures: Failur
                     skipped += 1
                     continue
                 encoder_bytes = format_of(output).encoder_bytes(*size, 3 + picture.has_alpha, bit_depth)
-                painter.check(picture, encoder_bytes)
+                painter.check(picture, encoder_bytes + left_bytes)
                 figures = _figures_folder(options.explain, output, roles.is_folder or bool(options.seeds))
                 if figures:
                     _check_figures(figures, output, painter.settings.levels, inputs)

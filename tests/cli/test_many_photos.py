@@ -1,6 +1,7 @@
 """Many photos into a folder, and variations of one."""
 
 import random
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -245,7 +246,7 @@ def test_one_is_encoded_while_the_next_is_painted_if_there_is_room(has_room, mon
         return real_paint(painter, photo, *rest)
 
     def check(painter, photo, saving_bytes):
-        if not has_room and saving_bytes > 96 * 72 * 3:  # one encoder's
+        if not has_room and events and saving_bytes > 96 * 72 * 3:  # one encoder's
             raise TooLittleMemory("memory is short", saving_bytes)
         real_check(painter, photo, saving_bytes)
 
@@ -273,3 +274,12 @@ def test_ctrl_c_leaves_whole_files_and_the_rest_can_follow(monkeypatch, capsys):
     assert f"{len(finished)} of 3 pictures finished; to paint the rest, add --skip-existing" in capsys.readouterr().err
     paint("a.jpg b.png c.jpg", "-o out/ --skip-existing")
     assert sorted(files()) == ["a.jpg", "b.png", "c.jpg"] == sorted([*finished, *began[3:]])
+
+
+def test_the_advised_memory_leaves_room_for_what_one_picture_leaves_to_the_next(capsys):
+    def advised(photos):
+        fails(photos, "-o out/ --memory 10MB --device cpu")
+        return int(re.search(r"--memory (\d+)MB", capsys.readouterr().err)[1])
+
+    several = advised("a.jpg c.jpg")
+    assert several - advised("a.jpg") >= 100
