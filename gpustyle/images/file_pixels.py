@@ -5,7 +5,8 @@ import functools
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ class FilePixels:
     def __init__(self, path: Path, name: str, raw: bool) -> None:
         self.file, self.name, self.raw = InputFile(path, name), name, raw
         self._kept: Crop | None = None
+        self._is_held = False
         with self.file.reading():
             decoded = decode_file(path, name, header_only=True)
             self.header = Header.of(decoded, to_srgb(decoded, raw, name))
@@ -48,7 +50,7 @@ class FilePixels:
         """A reader for any windows is kept for the next call. One for a single pass from the `top_down` is not."""
         with self.file.reading():
             crop = self._kept or self._open(top_down)
-        if not top_down:
+        if not top_down or (self._is_held and self.header.bytes <= DECODED_WHOLE_BYTES):
             self._kept = crop
 
         def read(window: Window) -> Tensor:  # -> [h, w, C]
@@ -56,6 +58,14 @@ class FilePixels:
                 return torch.from_numpy(crop(window))
 
         return read
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        kept, self._is_held = self._kept, True
+        try:
+            yield
+        finally:
+            self._kept, self._is_held = kept, False
 
     def as_stored(self) -> "FilePixels":
         stored = copy.copy(self)

@@ -4,6 +4,7 @@ import functools
 import math
 import os
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -106,6 +107,10 @@ class Picture:
         """As a mask."""
         self._check_mask_range()
         return self._mask_peak <= (mask.NOISE if self._pixels.header.lossy else 0)
+
+    def held(self) -> AbstractContextManager[None]:
+        """Within this, a file that is small enough to keep is decoded only once."""
+        return self._pixels.held() if isinstance(self._pixels, FilePixels) else nullcontext()
 
     def decode_ahead(self) -> None:
         """Reading one pixel decodes a file that is small enough to keep, and leaves the tensor threads alone."""

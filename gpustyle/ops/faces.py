@@ -13,11 +13,11 @@ from torch import Tensor
 from gpustyle.ops.exact import snapped
 
 MOST_FACES = 64
-CANDIDATES = 256
+CANDIDATES = 4  # for each face
 LEAST_CONFIDENCE = 0.75  # clear faces score about 0.9, and dandelions up to 0.7
 MOST_OVERLAP = 0.5  # of the smaller box
-SIDE = 600  # of a square as large as the near view may be
-LONGEST_SIDE = 2048
+SIDE = 680  # of a square as large as the near view may be
+LONGEST = 3.4  # times that side
 FAR_SIDE = 160  # the network knows faces up to about 300 pixels, so close-ups are found in a second, far view
 STRIDES = 8, 16, 32
 WEIGHTS = Path(__file__).parent / "yunet/weights.npz"
@@ -32,9 +32,9 @@ class Sheet(NamedTuple):
     cells: Tensor  # [4, A]: each cell's x and y, and its width and height, in the photo's pixels
 
 
-def find_faces(rgb: Tensor) -> Tensor:  # [3, H, W] -> [5, MOST_FACES]
+def find_faces(rgb: Tensor, side: int = SIDE, most: int = MOST_FACES) -> Tensor:  # [3, H, W] -> [5, most]
     """Centre x, centre y, width, height and confidence, surest first. Unused columns are 0, 0, 1, 1, 0."""
-    sheet = _sheet(rgb.shape[1], rgb.shape[2], rgb.device)
+    sheet = _sheet(rgb.shape[1], rgb.shape[2], side, rgb.device)
     pixels = rgb.new_zeros(1, *sheet.size, 3).permute(0, 3, 1, 2)  # channels last is the fastest on a CPU
     view = rgb[None]
     for rows, columns in sheet.near, sheet.far:
@@ -45,11 +45,11 @@ def find_faces(rgb: Tensor) -> Tensor:  # [3, H, W] -> [5, MOST_FACES]
 
     outputs = _network(pixels)
     confidence = torch.cat([_peaks(output[4:]).flatten() for output in outputs])
-    confidence, order = _best(confidence, CANDIDATES)
+    confidence, order = _best(confidence, CANDIDATES * most)
     codes, cells = torch.cat([output[:4].flatten(1) for output in outputs], 1)[:, order], sheet.cells[:, order]
     centre, extent = torch.addcmul(cells[:2], codes[:2], cells[2:]), codes[2:].exp() * cells[2:]
 
-    confidence, order = _best(confidence.masked_fill(_is_repeat(centre, extent), 0), MOST_FACES)
+    confidence, order = _best(confidence.masked_fill(_is_repeat(centre, extent), 0), most)
     faces = torch.cat([snapped(torch.cat([centre, extent])[:, order], 1), snapped(confidence[None], 7)])
     return torch.where(confidence >= LEAST_CONFIDENCE, faces, _unused(rgb.device))
 
@@ -107,9 +107,9 @@ def _is_repeat(centre: Tensor, extent: Tensor) -> Tensor:  # [2, N], [2, N] -> [
 
 
 @functools.lru_cache(16)
-def _sheet(height: int, width: int, device: torch.device) -> Sheet:
+def _sheet(height: int, width: int, side: int, device: torch.device) -> Sheet:
     photo = np.array([height, width])
-    scale = min(SIDE / math.sqrt(height * width), LONGEST_SIDE / max(height, width), 1)
+    scale = min(side / math.sqrt(height * width), LONGEST * side / max(height, width), 1)
     far_scale = min(FAR_SIDE / min(height, width), scale / 2)
     near, far = (np.maximum(photo * each, 1).round().astype(int) for each in (scale, far_scale))
     axis = int(width >= height)  # the far view follows the near one along this

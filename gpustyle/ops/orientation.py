@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.ops.sampling import constant, halve, resize
+from gpustyle.ops.sampling import constant, displaced, halve, resize
 
 
 def gradient(image: Tensor) -> tuple[Tensor, Tensor]:  # [C, H, W] -> along x and y, [C, H, W] each
@@ -33,6 +33,14 @@ def axes_across(doubled: Tensor) -> Tensor:  # [2, N] -> [2, 2, N]
     axes = slopes[0].addcmul(slopes, ratio).sqrt_()  # cos, sin, sin, cos
     axes[1:3].copysign_(doubled[1])[1].neg_()
     return axes.unflatten(0, (2, 2))
+
+
+def smoothed_along(image: Tensor, doubled: Tensor, reach: Tensor | float, shares: tuple[float, ...]) -> Tensor:
+    """[C, H, W], smoothed along the lines of a doubled gradient of any size: once for each share of `reach` pixels."""
+    along = axes_across(resize(doubled, image.shape[1:]).flatten(1))[1].unflatten(1, image.shape[1:]).mul_(reach)
+    for share in shares:
+        image = displaced(image, along * share).add_(displaced(image, along * -share)).add_(image).div_(3)
+    return image
 
 
 def structure_of(image: Tensor) -> Tensor:  # YCbCr [3, H, W] -> [3, H, W]

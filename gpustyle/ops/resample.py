@@ -1,13 +1,14 @@
 """Antialiased bicubic resizing of one window at a time. A pixel's value does not depend on the window."""
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from gpustyle.ops.window import Window
 
 
 class Taps(NamedTuple):
@@ -24,27 +25,15 @@ def catmull_rom(distance: np.ndarray) -> np.ndarray:
     return np.where(distance < 1, near, far)
 
 
-def b_spline(distance: np.ndarray) -> np.ndarray:
-    """Softer than Catmull-Rom, but an enlargement keeps no trace of the pixel grid."""
-    return ((2 - distance) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
-
-
 @functools.lru_cache(16)  # photos of one size share them
-def taps(
-    source_length: int,
-    resized_length: int,
-    first: int,
-    count: int,
-    device: torch.device,
-    kernel: Callable[[np.ndarray], np.ndarray] = catmull_rom,
-) -> Taps:
+def taps(source_length: int, resized_length: int, first: int, count: int, device: torch.device) -> Taps:
     """Positions are worked out on the host, since float32 cannot place a pixel of a large picture."""
     scale = source_length / resized_length
     stretch = max(scale, 1)
     centre = (np.arange(first, first + count)[:, None] + 0.5) * scale - 0.5
     index = np.ceil(centre - 2 * stretch) + np.arange(np.ceil(4 * stretch))
     distance = np.abs(index - centre) / stretch
-    weight = kernel(distance)
+    weight = catmull_rom(distance)
     weight *= (distance < 2) & (index >= 0) & (index < source_length)
     weight /= weight.sum(axis=1, keepdims=True)
     index = index.clip(0, source_length - 1).astype(np.int64)
@@ -57,8 +46,32 @@ def taps(
     return Taps(start, last + 1 - start, sources, weights)
 
 
+class Resized:
+    """An image in memory at another size, a window at a time."""
+
+    def __init__(self, image: Tensor, size: tuple[int, int]) -> None:  # [C, H, W]
+        self._size, self._columns = size, torch.stack(image.mT.contiguous().unbind(), 2)  # [W, H, C]
+
+    def __call__(self, window: Window) -> Tensor:  # -> [C, h, w]
+        (width, height, _), device = self._columns.shape, self._columns.device
+        rows = taps(height, self._size[0], window.top, window.height, device)
+        columns = taps(width, self._size[1], window.left, window.width, device)
+        source = self._columns[columns.start : columns.start + columns.length, rows.start : rows.start + rows.length]
+        return resample_columns(source, rows, columns)
+
+
+def resized(image: Tensor, size: tuple[int, int]) -> Tensor:  # [C, H, W] -> [C, *size]
+    return Resized(image, size)(Window(0, 0, *size))
+
+
 def resample(pixels: Tensor, rows: Taps, columns: Taps) -> Tensor:  # [H, W, C] -> [h, w, C]
     return mix(mix(pixels, rows).transpose(0, 1), columns).transpose(0, 1)
+
+
+def resample_columns(pixels: Tensor, rows: Taps, columns: Taps) -> Tensor:  # [W, H, C] -> [C, h, w]
+    """The faster way to enlarge, since only the small picture is transposed."""
+    widened = mix(pixels, columns).flatten(1)[None].mT.contiguous().view(*pixels.shape[1:], -1)  # [H, C, w]
+    return mix(widened, rows).transpose(0, 1)
 
 
 def mix(lines: Tensor, along: Taps) -> Tensor:  # [N, M, C] -> [n, M, C]

@@ -49,14 +49,6 @@ def _binomial_taps(channels: int, height: int, passes: int, device: torch.device
     return tuple(torch.from_numpy(array).to(device) for array in arrays)
 
 
-def steepened(luma: Tensor, passes: int, strength: Tensor | float) -> Tensor:  # [1, H, W]
-    """Ramps as wide as this blur become steps, by `strength` from 0 to 1."""
-    relief = luma - blur(luma, passes)
-    contrast = blur(relief.abs(), passes).add_(0.003)
-    step = (relief / contrast).mul_(3).tanh_().mul_(contrast).mul_(1.7).sub_(relief, alpha=0.7)
-    return step.mul_(strength).add_(luma)
-
-
 def sample(image: Tensor, grid: Tensor) -> Tensor:  # [C, H, W], [2, A, B] in -1..1 -> [C, A, B]
     """Bilinear. Beyond its borders the image is mirrored."""
     grid = grid.permute(1, 2, 0)
@@ -64,6 +56,20 @@ def sample(image: Tensor, grid: Tensor) -> Tensor:  # [C, H, W], [2, A, B] in -1
         found = F.grid_sample(image.expand(len(grid), -1, -1, -1), grid[:, None], "bilinear", "reflection", False)
         return found[:, :, 0].transpose(0, 1)
     return F.grid_sample(image[None], grid[None], "bilinear", "reflection", False)[0]
+
+
+def displaced(image: Tensor, steps: Tensor) -> Tensor:  # [C, H, W], [2, H, W] -> [C, H, W]
+    """Each pixel takes the value that lies its step away."""
+    (height, width), device = image.shape[1:], image.device
+    grid = steps * grid_scale((height, width), 3, device)
+    grid[0] += _centres(width, device)
+    grid[1] += _centres(height, device)[:, None]
+    return sample(image, grid)
+
+
+@functools.lru_cache(16)
+def _centres(pixels: int, device: torch.device) -> Tensor:  # in -1..1
+    return (torch.arange(pixels, device=device) + 0.5) * (2 / pixels) - 1
 
 
 def look_up(image: Tensor, points: Tensor) -> Tensor:  # [H, W] of any type, [2, ...] -> [...]
@@ -142,7 +148,7 @@ class Pyramid:
         grid = constant((-1.0,), 1, device).addcmul(points, grid_scale(self.extent, points.ndim, device))
         return sample(self.octave_for(width), grid.view(2, -1, grid.shape[-1])).reshape(-1, *points.shape[1:])
 
-    def patches(self, placements: Tensor, size: int, points: int) -> Tensor:  # [3, 2, ...] -> [C, points², ...]
+    def patches(self, placements: Tensor, size: float, points: int) -> Tensor:  # [3, 2, ...] -> [C, points², ...]
         """Squares of side `size`, each read at `points` by `points`."""
         grid = self._grid(placements.flatten(2)[:, :, None, None], size, points, 2).flatten(1, 2)
         return sample(self.octave_for(size / points), grid).unflatten(2, placements.shape[2:])
@@ -152,7 +158,7 @@ class Pyramid:
         grid = self._grid(placements[..., None, None], size, points, 1).flatten(2)
         return sample(self.octave_for(size / points), grid)
 
-    def _grid(self, placements: Tensor, size: int, points: int, axes: int) -> Tensor:
+    def _grid(self, placements: Tensor, size: float, points: int, axes: int) -> Tensor:
         """In -1..1. A patch's columns lie along the axis that is `axes` from the end, and its rows just before."""
         device = placements.device
         x_axis, y_axis, centre = constant((0, 0, -1), 5, device).addcmul(placements, grid_scale(self.extent, 4, device))

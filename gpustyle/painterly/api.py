@@ -87,7 +87,8 @@ class Painter:
         check_selects(masks.get("mask"))
         barring = open_masks(self._paintings[0], settings, "painting_mask")
         is_prepared = self._stages.has("source", _source_key(settings, barring.get("painting_mask")))
-        require_memory(photo, list(masks.values()), self._paintings, is_prepared, saving_bytes, settings)
+        surface = self._stages.latest("surface")
+        require_memory(photo, list(masks.values()), self._paintings, is_prepared, surface, saving_bytes, settings)
         return masks | barring
 
     def _paint(

@@ -10,7 +10,7 @@ from gpustyle.ops.chunks import BATCH_ELEMENTS
 from gpustyle.painterly.levels import Level
 from gpustyle.painterly.matching import BROAD_COMPONENTS, components_of
 from gpustyle.painterly.method import method_for
-from gpustyle.painterly.render.surface import surface_pixels
+from gpustyle.painterly.render.surface import Surface, density_for
 from gpustyle.painterly.solve.layers import share_covered
 from gpustyle.painterly.source.atlas import lay_out
 from gpustyle.painterly.tiling import Tiling
@@ -20,7 +20,8 @@ from gpustyle.settings.painterly import PainterlySettings
 CODE = 100e6  # libraries load their kernels as these are first used
 PER_ATLAS_PIXEL, PER_ATLAS_PIXEL_WHILE_PREPARING = 9, 30
 PER_SOLVED_PIXEL = 42
-PER_SURFACE_PIXEL, PER_SURFACE_PIXEL_WHILE_PREPARING = 5, 14
+PER_SURFACE_PIXEL, PER_SURFACE_PIXEL_WHILE_PREPARING = 9, 14
+PER_CLOSE_UP_PIXEL, PER_CLOSE_UP_PIXEL_WHILE_PREPARING, FINDING_A_CROWD = 18, 20, 120e6
 PER_VALUE_BATCHED, PER_VALUE_READ = 24, 10  # only on a GPU is one batch large enough to matter
 JOINED_PLAN_BYTES_PER_PIXEL = 100
 
@@ -30,6 +31,7 @@ def require_memory(
     masks: Sequence[Picture],
     paintings: Sequence[Picture],
     is_prepared: bool,
+    kept_surface: Surface | None,
     saving_bytes: int,
     settings: PainterlySettings,
 ) -> None:
@@ -39,7 +41,7 @@ def require_memory(
     patches = min(settings.patches, atlas_pixels)
     components = [components_of(level, settings) + 2 * BROAD_COMPONENTS for level in method.levels]
     # What is kept adds up. Of what each stage needs only while it runs, the largest counts.
-    kept = PER_VALUE_BATCHED * min(BATCH_ELEMENTS[device.type], 8 * max(pixels, atlas_pixels))
+    kept: float = PER_VALUE_BATCHED * min(BATCH_ELEMENTS[device.type], 8 * max(pixels, atlas_pixels))
     if settings.search == "grouped":
         kept += sum(4 * settings.groups * min(settings.shortlist, patches) * (count + 2) for count in components)
     passing = [solving_bytes(tiling, settings)]
@@ -52,9 +54,13 @@ def require_memory(
     block = BLOCK_SIDE[device.type] ** 2
     passing += [min(p.height * p.width, block) * p.channels * PER_VALUE_READ for p in (photo, *masks, *paintings)]
     if method.has_surface:
-        surface = round(surface_pixels(paintings, places, tiling.zoom))
-        kept += surface * PER_SURFACE_PIXEL
-        passing.append(surface * PER_SURFACE_PIXEL_WHILE_PREPARING)
+        density = density_for(paintings, places, tiling.zoom, settings.most_zoom)
+        if not (is_prepared and kept_surface and kept_surface.density == density):
+            kept += density**2 * atlas_pixels * PER_SURFACE_PIXEL
+            passing.append(density**2 * atlas_pixels * PER_SURFACE_PIXEL_WHILE_PREPARING)
+    for level in tiling.touches[-1:]:
+        kept += level.zoom**2 * pixels * PER_CLOSE_UP_PIXEL
+        passing.append(level.zoom**2 * pixels * PER_CLOSE_UP_PIXEL_WHILE_PREPARING + FINDING_A_CROWD * (level.zoom > 2))
     # Pictures that are read by window stay open, and a masked photo may be so twice. The rest are read one at a time.
     windowed = [*masks, photo] if tiling.tile or masks or photo.has_alpha else []
     windowed += [photo] * bool(tiling.tile and masks and photo.stored_profile)

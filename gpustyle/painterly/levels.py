@@ -43,6 +43,7 @@ class Level:
     turns: bool
     rounds: int  # it is solved once, then again with each offer of continuations
     brush: Brush
+    zoom: int = 1  # its pixels to one of the canvas, along a side
 
     @property
     def points(self) -> int:
@@ -76,7 +77,7 @@ class Level:
     @property
     def flow_width(self) -> int:
         """The pixels over which a block's direction is taken."""
-        return max(self.stride, 8)
+        return max(self.stride, 4)
 
 
 def levels_of(settings: PainterlySettings, has_brushes: bool) -> tuple[Level, ...]:
@@ -89,6 +90,14 @@ def levels_of(settings: PainterlySettings, has_brushes: bool) -> tuple[Level, ..
             Level(number, stride, margin, stride + settings.overlap + 2 * margin, settings.turn, rounds, brush)
         )
     return tuple(levels)
+
+
+def touch_levels(settings: PainterlySettings) -> tuple[Level, ...]:
+    """All are the finest brush's. Each has pixels half as wide as the last, from half the canvas's."""
+    brush, zooms = _brush_for(1, settings), [2 << number for number in range(settings.touches)]
+    # A smaller touch is a smaller piece of paint. A miniature would show its weave as speckle.
+    brushes = (brush._replace(reduction=brush.reduction * 2 / zoom) for zoom in zooms)
+    return tuple(Level(settings.levels + n, 4, 1, 6, True, 1, each, zooms[n]) for n, each in enumerate(brushes))
 
 
 def overview_octave(settings: PainterlySettings) -> int:

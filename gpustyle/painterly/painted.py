@@ -8,10 +8,7 @@ from torch import Tensor
 from gpustyle.ops.colour import to_rgb
 from gpustyle.ops.window import Window
 from gpustyle.painterly.footprint import solving_bytes
-from gpustyle.painterly.method import method_for
 from gpustyle.painterly.plan import Plan
-from gpustyle.painterly.render.enlarge import Enlargement
-from gpustyle.painterly.render.surface import Surface
 from gpustyle.painterly.solve.loop import Observer
 from gpustyle.painterly.solver import Solver
 from gpustyle.painterly.stages import Stages
@@ -24,22 +21,18 @@ class Painted:
     channels = 3
 
     def __init__(self, solver: Solver, observer: Observer, stages: Stages) -> None:
-        tiling, atlas = solver.tiling, solver.source.atlas
+        tiling = solver.tiling
         self.solver, self.device, self.tile = solver, solver.device, tiling.tile
         self.height, self.width = tiling.output
         self.plan: Plan | None = None
-        self.surface: Surface | None = None
         self._energies: dict[Window, float] = {}
-        self._cores, self.bytes_per_pixel = torch.get_num_threads(), 160.0
+        self._cores, self.bytes_per_pixel = torch.get_num_threads(), 300.0
         if self.tile:
             self.bytes_per_pixel = solving_bytes(tiling, solver.settings) / self.tile**2
         else:
             self.plan = plan = solver.plan(tiling.whole, observer, stages)
             with solver.timed("surface"):
-                if method_for(solver.settings).has_surface:
-                    key = atlas, Surface.rounded(tiling.zoom)
-                    self.surface = stages.get("surface", key, lambda: Surface(atlas, tiling.zoom))
-                self._enlargement = Enlargement(plan.glazed, plan.canvas, plan.size, self.surface, plan.settings.look)
+                self._view = plan.view(plan.size, stages)
 
     @property
     def energy(self) -> float | None:
@@ -51,7 +44,7 @@ class Painted:
 
     def render(self, window: Window) -> Tensor:  # -> [3, h, w]
         if self.plan:
-            return self._enlargement(window)
+            return self._view.render(window)
         solver = copy.copy(self.solver)
         solver.timed = Stopwatch()  # other threads may be solving other tiles
         plan = solver.plan(window, Observer())

@@ -12,10 +12,12 @@ from gpustyle.ops.modes import plain_torch
 from gpustyle.ops.window import Window
 from gpustyle.painterly.method import method_for
 from gpustyle.painterly.render.canvas import Canvas
-from gpustyle.painterly.render.enlarge import Enlargement, trace
+from gpustyle.painterly.render.drawing import Drawing
 from gpustyle.painterly.render.glaze import glaze
-from gpustyle.painterly.render.surface import Surface
+from gpustyle.painterly.render.surface import Surface, density_for
+from gpustyle.painterly.render.view import CanvasView, PaintView, View
 from gpustyle.painterly.source.atlas import Atlas
+from gpustyle.painterly.stages import Stages, key_for
 from gpustyle.painterly.strokes import Strokes
 from gpustyle.painterly.target.prepare import Target
 from gpustyle.settings.painterly import PainterlySettings
@@ -53,25 +55,32 @@ class Plan:
     @plain_torch()
     def render(self, window: Rectangle | None = None, size: Size | None = None) -> Tensor:  # -> RGB [3, h, w]
         """A window of the picture at any size. By default, all of it at the output's."""
-        size, window = self._view(size, window)
-        if (kept := vars(self).get("_enlargement")) is None or kept.size != size:
-            has_surface = method_for(self.settings).has_surface
-            surface = Surface(self.atlas, max(size) / max(self.canvas_size)) if has_surface else None
-            kept = vars(self)["_enlargement"] = Enlargement(self.glazed, self.canvas, size, surface, self.settings.look)
-        return kept(window).clamp_(0, 1)
+        view, part = self._viewed(size, window)
+        return view.render(part).clamp_(0, 1)
 
     @plain_torch()
     def sources(self, window: Rectangle | None = None, size: Size | None = None) -> tuple[Tensor, Tensor]:
         """For each pixel's top stroke: which painting it is from, [h, w], and the point in that painting, [2, h, w]."""
-        fray = self.settings.look.fray * method_for(self.settings).has_surface
-        points, _ = trace(self.canvas.owner, self.canvas.transforms.flatten(0, 1), *self._view(size, window), fray)
-        return self.atlas.scans.locate(points)
+        view, part = self._viewed(size, window)
+        return self.atlas.scans.locate(view.sources(part))
+
+    def view(self, size: Size, stages: Stages) -> View:
+        """`stages` keeps the scans from one view to the next."""
+        atlas, settings = self.atlas, self.settings
+        if not method_for(settings).has_surface:
+            return CanvasView(self.canvas, self.glazed, size)
+        density = density_for(atlas.paintings, atlas.places, max(size) / max(self.canvas_size), settings.most_zoom)
+        key = atlas, density, key_for("surface", settings)
+        surface = stages.get("surface", key, lambda: Surface(atlas, density, settings.look))
+        touches = [strokes for strokes in self.padded_strokes if strokes.level.zoom > 1]
+        return PaintView(Drawing(self.canvas, self.glazed, atlas, settings.look), touches, surface, size, settings)
 
     @functools.cached_property
     def canvas(self) -> Canvas:
         canvas = Canvas.bare(self.target, method_for(self.settings).levels)
-        for strokes in filter(len, self.padded_strokes):
-            canvas = canvas.with_strokes(strokes, self.atlas, self.settings)
+        for strokes in self.padded_strokes:
+            if len(strokes) and strokes.level.zoom == 1:
+                canvas = canvas.with_strokes(strokes, self.atlas, self.settings)
         return canvas
 
     @functools.cached_property
@@ -83,10 +92,12 @@ class Plan:
         vars(self).update(canvas=canvas, glazed=glazed)
         return self
 
-    def _view(self, size: Size | None, window: Rectangle | None) -> tuple[Size, Window]:
+    def _viewed(self, size: Size | None, window: Rectangle | None) -> tuple[View, Window]:
         height, width = size or self.size
         whole = Window(0, 0, height, width)
         part = Window(*window or whole)
         if min(part.height, part.width) < 1 or part.intersect(whole) != part:
             raise GpustyleError(f"window {tuple(part)} is not inside a picture of {width} x {height}")
-        return (height, width), part
+        if (view := vars(self).get("latest_view")) is None or view.size != (height, width):
+            view = vars(self)["latest_view"] = self.view((height, width), Stages())
+        return view, part

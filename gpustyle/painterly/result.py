@@ -11,9 +11,13 @@ from gpustyle.compositing import Composite
 from gpustyle.memory import Budget, with_retry
 from gpustyle.ops.modes import plain_torch
 from gpustyle.painterly.footprint import JOINED_PLAN_BYTES_PER_PIXEL
+from gpustyle.painterly.method import method_for
 from gpustyle.painterly.painted import Painted
 from gpustyle.painterly.plan import Plan
+from gpustyle.painterly.render.surface import ENOUGH, scanned_density
 from gpustyle.result import Result
+
+LARGEST_USUAL_SCAN = 4000  # pixels long
 
 
 class PainterlyResult(Result):
@@ -31,12 +35,15 @@ class PainterlyResult(Result):
 
     @property
     def ideal_scan_side(self) -> int | None:
-        """If the painting's scan had to be enlarged much, the long side of one that would not need it."""
-        surface = self.rendering.paint.surface
-        if surface is None or surface.enlargement <= 2.5:
+        """If the scan had to be enlarged much, the long side of a better one that a museum might publish."""
+        painted = self.rendering.paint
+        if not method_for(painted.solver.settings).has_surface:
             return None
-        side = max(max(painting.height, painting.width) for painting in self.inputs[1:])
-        return math.ceil(side * surface.enlargement / 100) * 100
+        atlas = painted.solver.source.atlas
+        enlargement = painted.solver.tiling.zoom / max(map(scanned_density, atlas.paintings, atlas.places))
+        side = max(max(painting.height, painting.width) for painting in atlas.paintings)
+        ideal = min(math.ceil(side * enlargement / ENOUGH / 100) * 100, LARGEST_USUAL_SCAN)
+        return ideal if enlargement > 2 * ENOUGH and ideal > 1.5 * side else None
 
     def explain(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Solve again, and write the paper's figures: edges, distance, blocks, each level's canvas, and energy."""

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TypeVar
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import Picture
-from gpustyle.ops.sampling import constant
+from gpustyle.ops.sampling import Pyramid, constant
 from gpustyle.ops.window import Window
 from gpustyle.painterly.levels import overview_octave
 from gpustyle.painterly.method import method_for
@@ -19,9 +20,11 @@ from gpustyle.painterly.render.glaze import glaze
 from gpustyle.painterly.solve.candidates import Searches
 from gpustyle.painterly.solve.lattice import Blocks
 from gpustyle.painterly.solve.loop import Observer, Solution, solve
+from gpustyle.painterly.solve.touches import Toucher
 from gpustyle.painterly.source.prepare import Source
 from gpustyle.painterly.stages import Stages, key_for
 from gpustyle.painterly.strokes import Candidates, Strokes
+from gpustyle.painterly.target.close_up import close_ups
 from gpustyle.painterly.target.palette import Palette
 from gpustyle.painterly.target.photo import Photo
 from gpustyle.painterly.target.prepare import Target, prepare_target
@@ -63,7 +66,11 @@ class Solver:
 
     def plan(self, tile: Window, observer: Observer, stages: Stages | None = None) -> Plan:
         """Solve one tile and its halo. Whatever `stages` holds for the same inputs and settings is used again."""
-        stages, source, settings = stages or Stages(), self.source, self.settings
+        with self.photo.held() if self.tiling.touches[1:] else nullcontext():
+            return self._plan(tile, observer, stages or Stages())
+
+    def _plan(self, tile: Window, observer: Observer, stages: Stages) -> Plan:
+        source, settings = self.source, self.settings
         target = self._target(self.tiling.with_halo(tile), tile, stages)
 
         def solved() -> Solution:
@@ -74,12 +81,24 @@ class Solver:
             with self.timed("glaze"):
                 return glaze(solution.canvas, source.atlas, settings)
 
+        def touched() -> tuple[Strokes, ...]:
+            if not (self.tiling.touches and source.touch_bank):
+                return ()
+            with self.timed("touches"):
+                photo, toucher = stages.latest("photo"), Toucher(source, target, picture, settings)
+                key = photo, self.tiling.touches, settings.look.small_face
+                views = stages.get("close_ups", key, lambda: close_ups(self.photo, photo, self.tiling, settings.look))
+                luma = Pyramid(photo.colours.image[:1])
+                return tuple(
+                    toucher.strokes(level, view, luma) for level, view in zip(self.tiling.touches, views, strict=True)
+                )
+
         # A function may answer differently each time.
         solution = stages.get("solve", (target, key_for("solve", settings), self._cost and object()), solved)
         picture = stages.get("glaze", (solution, key_for("glaze", settings)), glazed)
-        return Plan(solution.strokes, target, source.atlas, settings, self.tiling.output).knowing(
-            solution.canvas, picture
-        )
+        touches = stages.get("touches", (solution, key_for("glaze", settings), self.tiling.touches), touched)
+        plan = Plan((*solution.strokes, *touches), target, source.atlas, settings, self.tiling.output)
+        return plan.knowing(solution.canvas, picture)
 
     def joined_plan(self) -> Plan:
         """Of a tiled picture: each tile's own strokes, on one canvas."""
@@ -97,11 +116,12 @@ class Solver:
 
     def _target(self, window: Window, tile: Window, stages: Stages) -> Target:
         source, settings, octave = self.source, self.settings, overview_octave(self.settings)
-        where = self.device, self.tiling.canvas, None if window == self.tiling.whole else window
+        size = self.tiling.size_at(2 if self.tiling.touches else 1)
+        where = self.device, size, None if window == self.tiling.whole else window
 
         def read(stage: str, picture: Picture, reader: Callable[..., Tensor], hold: Callable[[Tensor], Held]) -> Held:
             """The outcome that the stage has, if it is of the same file or has the same pixels."""
-            key = picture.stamp, where, octave
+            key = picture.stamp, where, window, octave
             if picture.stamp is not None:
                 return stages.get(stage, key, lambda: hold(reader(*where)))
             pixels = reader(*where)

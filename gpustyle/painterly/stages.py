@@ -6,23 +6,31 @@ from typing import Any, TypeVar
 
 from gpustyle.painterly.method import method_for
 from gpustyle.settings.definition import settings_of
-from gpustyle.settings.look import FinishLook, TargetLook
+from gpustyle.settings.look import FinishLook, SurfaceLook, TargetLook
 from gpustyle.settings.painterly import PainterlySettings
 
 Outcome = TypeVar("Outcome")
 
 # Each stage, and those whose outcomes hold on to its own.
+_IN_ORDER = "palette", "target", "solve", "glaze", "touches"
 DEPENDENTS = {
-    "source": ("surface", "palette", "target", "solve", "glaze"),
+    "source": ("surface", *_IN_ORDER),
     "surface": (),
-    "photo": ("palette", "target", "solve", "glaze"),
-    "detail_mask": ("target", "solve", "glaze"),
-    "palette": ("target", "solve", "glaze"),
-    "target": ("solve", "glaze"),
-    "solve": ("glaze",),
-    "glaze": (),
+    "photo": ("close_ups", *_IN_ORDER),
+    "close_ups": (),
+    "detail_mask": _IN_ORDER[1:],
+    **{stage: _IN_ORDER[number + 1 :] for number, stage in enumerate(_IN_ORDER)},
 }
-_AFTER_THE_SOLVE = ("palette", "size", "dpi", "bit_depth", "memory", *FinishLook.names())
+_AFTER_THE_SOLVE = (
+    "palette",
+    "size",
+    "dpi",
+    "bit_depth",
+    "memory",
+    "most_zoom",
+    *FinishLook.names(),
+    *SurfaceLook.names(),
+)
 
 
 def key_for(stage: str, settings: PainterlySettings) -> tuple[Any, ...]:
@@ -35,6 +43,7 @@ def key_for(stage: str, settings: PainterlySettings) -> tuple[Any, ...]:
         "target": (*palette, "detail"),
         "solve": solve,
         "glaze": ("palette", *FinishLook.names()),
+        "surface": SurfaceLook.names(),
     }
     return tuple(map(settings.value_of, names[stage]))
 

@@ -4,6 +4,7 @@ import math
 
 from gpustyle.images.picture import Picture, Size
 from gpustyle.ops.window import Window
+from gpustyle.painterly.method import method_for
 from gpustyle.settings.painterly import PainterlySettings
 
 TILE = 1056  # the most; a solve on the output's own pixels goes tile by tile, on a partition that no budget can change
@@ -31,6 +32,9 @@ class Tiling:
             side = max(math.sqrt(math.prod(sides)), max(sides) / LONGEST)
             self.canvas = _scaled(sides, settings.resolution / canvas_zoom(settings) / side)
         self.zoom = max(self.output) / max(self.canvas)
+        # A touch needs the photo's pixels, and room to look like paint. The first level belongs to every picture.
+        room = min(max(sides) / max(self.canvas) * 1.25, self.zoom / 1.5)
+        self.touches = tuple(level for level in method_for(settings).touches if level.zoom <= max(room, 2))
         self.whole = Window(0, 0, *self.canvas)
 
         # The smallest tile that needs no more of them, so that none is a sliver inside a full halo.
@@ -41,6 +45,9 @@ class Tiling:
         self._halo = halo(settings.stride)
         self.tile = None if settings.resolution or math.prod(self.canvas) <= TILE**2 else tile
         self.tiles = self.whole.split(tile, tile) if self.tile else [self.whole]
+
+    def size_at(self, zoom: int) -> Size:
+        return self.canvas[0] * zoom, self.canvas[1] * zoom
 
     def solved_pixels(self, stride: int) -> int:
         """The most that blocks of this stride cover in one solve."""

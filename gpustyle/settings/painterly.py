@@ -45,13 +45,17 @@ class PainterlySettings(CommonSettings):
     )
 
     resolution: int = advanced(
-        880, "Solve on as many pixels as a square of this side has. 0 solves on the output's own pixels.", (0, 2048)
+        440, "Solve on as many pixels as a square of this side has. 0 solves on the output's own pixels.", (0, 2048)
     )
-    block_size: int = advanced(64, "Side of the largest blocks, in pixels of the solve.", (2, LARGEST_BLOCK))
+    block_size: int = advanced(32, "Side of the largest blocks, in pixels of the solve.", (2, LARGEST_BLOCK))
     overlap: int = advanced(0, "Pixels that neighbouring blocks share at every level.", (0, 32))
     spread: float = advanced(0.25, "Further reach of a block on each side, in strides.", (0, 0.5))
     wander: float = advanced(0.6, "How far blocks drift from a straight grid, in strides.", (0, 0.8))
-    levels: int = advanced(5, "Block sizes. Each has half the stride of the last. 1 gives uniform blocks.", (1, 7))
+    levels: int = advanced(4, "Block sizes. Each has half the stride of the last. 1 gives uniform blocks.", (1, 7))
+    touches: int = advanced(3, "The most levels of strokes finer than the solve, where there is room.", (0, 3))
+    most_zoom: float = advanced(
+        64.0, "Strokes are drawn at up to this many times the solve's size, then enlarged.", (1, 64)
+    )
     layers: bool = advanced(True, "Paint small blocks over large ones, rather than in place of them.")
     edge_sigma: float = advanced(1.0, "Blur before Canny's edge detector, in pixels. Layers use no edges.", (0.3, 8))
     edge_low: float = advanced(0.15, "Canny's lower threshold, on the Sobel magnitude of 0..1 luminance.", (0.001, 4))
@@ -141,7 +145,7 @@ class PainterlySettings(CommonSettings):
 
 
 PAINTING_SETTINGS = (
-    *("device", "stroke_size", "resolution", "block_size", "overlap", "spread", "levels"),
+    *("device", "stroke_size", "resolution", "block_size", "overlap", "spread", "levels", "touches"),
     *("match", "turn", "patches", "search", "dimensions"),
     *PaintingLook.names(),
 )
@@ -152,6 +156,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "resolution": 340,
         "block_size": 24,
         "levels": 3,
+        "touches": 0,
+        "most_zoom": 2.0,
         "patches": 3000,
         "candidates": 4,
         "continuations": 0,

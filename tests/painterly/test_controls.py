@@ -144,4 +144,11 @@ def test_a_preview_predicts_the_large_picture(photo, painting, quick):
     preview, large = painter(photo, size=120), painter(photo, size=1200)
     assert (large.height, large.width) == (900, 1200)
     assert likeness(resize(large.image, (90, 120)), preview.image.cpu()) > 0.95
-    assert preview.ideal_scan_side is None and large.ideal_scan_side > 1000
+
+
+def test_a_larger_scan_is_advised_only_if_it_would_help_and_could_be_had(photo, painting, quick):
+    painter = gpustyle.Painter(painting, **quick)
+    assert painter(photo, size=400).ideal_scan_side is None
+    assert 600 < painter(photo, size=2000).ideal_scan_side < 2000
+    assert painter(photo, size=40_000).ideal_scan_side == 4000
+    assert gpustyle.stylize(photo, resize(painting, (2400, 3000)), **quick, size=40_000).ideal_scan_side is None

@@ -122,7 +122,7 @@ def test_the_merge_is_a_soft_max_of_priorities(photo, painting, quick, logged, n
     np.testing.assert_allclose(after.paint.image.cpu(), (sums / weights)[:, size:-size, size:-size], atol=1e-3)
 
     # Each new owner has the top priority there, to within a step of its rank.
-    first = len(after.gains) - len(strokes)
+    first = after.centres.shape[1] - len(strokes)
     y, x = (after.owner.cpu() >= first).nonzero().T.numpy()
     owners = after.owner.cpu().numpy()[y, x] - first
     left, upper = (array(strokes.centres)[:, owners] - size / 2).astype(int)

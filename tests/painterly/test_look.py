@@ -8,7 +8,7 @@ import torch
 import gpustyle
 from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.orientation import axes_across, doubled_gradient
-from gpustyle.ops.sampling import Pyramid, blur, look_up, resize
+from gpustyle.ops.sampling import Pyramid, blur, resize
 from gpustyle.ops.window import Window
 from gpustyle.painterly.statistics import amplitude_of
 
@@ -70,24 +70,6 @@ def test_belief_propagation_lowers_the_energy_and_carries_patches_across_blocks(
     solved, nearest = (gpustyle.stylize(photo, painting, **quick, **more) for more in ({}, {"iterations": 0}))
     assert solved.plan.strokes[0].costs.sum() < nearest.plan.strokes[0].costs.sum()
     assert joins(solved) < 0.9 * joins(nearest)
-
-
-def fineness(image):
-    """The finest detail's share of the contrast."""
-    return float((image - blur(image)).std() / (image - blur(image, 16)).std())
-
-
-def test_an_enlargement_has_the_scans_own_fine_detail(quick):
-    scan = (0.5 + 0.08 * noise((1200, 1200)) + 0.08 * noise((1200, 1200), 40)).clamp(0, 1)
-    result = gpustyle.stylize(torch.full((3, 800, 800), 0.5), scan, **quick)
-    fine = (result.image - blur(result.image, 4))[1].cpu()
-    copied = look_up((blur(scan) - blur(scan, 8))[0], result.plan.sources()[1].cpu())
-    assert torch.stack([fine.flatten(), copied.flatten()]).corrcoef()[0, 1] > 0.5
-
-
-def test_a_scan_that_is_too_small_gets_a_grain(photo, painting, quick):
-    result = gpustyle.stylize(photo, painting, **quick, size=1600)
-    assert fineness(result.image) > 3 * fineness(resize(result.plan.render(size=(180, 240)), (1200, 1600), "bicubic"))
 
 
 def test_the_glaze_brings_the_targets_shapes_back(photo, painting, quick):

@@ -29,21 +29,21 @@ class Canvas:
     paint: Pyramid  # where it is bare, it shows the target
     margin: int  # around the planes that strokes are scattered into, so that none falls outside
     padded_owner: Tensor  # int32: the top stroke of each pixel, counted from 1 through all levels; 0 is none
-    # For each owner: the placement that takes points of the canvas to the atlas, its centre, and its luma's gain.
+    # For each owner: the placement that takes points of the canvas to the atlas, its centre, and its correction.
     transforms: Tensor  # [3, 2, T]
     centres: Tensor  # [2, T]
-    gains: Tensor  # [T]
+    corrections: Tensor  # [2, C, T]: gains, and mean offsets
 
     @classmethod
     def bare(cls, target: Target, levels: Sequence[Level]) -> "Canvas":
         margin, zeros = max(level.painted_size for level in levels), target.paint.image.new_zeros
         owner = zeros([side + 2 * margin for side in target.paint.extent], dtype=torch.int32)
         nothing = zeros(3, 2, 1)
-        return cls(target, target.paint, margin, owner, nothing, nothing[0], nothing[0, 0])
+        return cls(target, target.paint, margin, owner, nothing, nothing[0], zeros(2, len(target.paint.image), 1))
 
     @property
     def is_bare(self) -> bool:
-        return len(self.gains) == 1
+        return self.centres.shape[1] == 1
 
     @property
     def owner(self) -> Tensor:  # [H, W]
@@ -92,7 +92,7 @@ class Canvas:
         else:
             kept = self.coverage.image[0].mul(_ONE).add_(1e-3)
         winners = ranks.bitwise_and_(2**_NUMBER_BITS - 1)
-        owner = winners.add_(winners.sign(), alpha=len(self.gains) - 1).clamp_(min=self.padded_owner)
+        owner = winners.add_(winners.sign(), alpha=self.centres.shape[1] - 1).clamp_(min=self.padded_owner)
 
         sums = torch.zeros(channels + 1, shape.numel(), dtype=torch.int32, device=device)
         for index, part in enumerate(parts):
@@ -105,15 +105,20 @@ class Canvas:
         mixed = total[:-1].addcmul_(self.paint.image, kept).div_(kept.add_(total[-1]))
 
         transforms = torch.cat([self.transforms, moved(strokes.placements, -strokes.centres)], 2)
-        centres, gains = torch.cat([self.centres, strokes.centres], 1), torch.cat([self.gains, strokes.gains[0]])
-        return Canvas(self.target, Pyramid(mixed), self.margin, owner, transforms, centres, gains)
+        centres = torch.cat([self.centres, strokes.centres], 1)
+        corrections = torch.cat([self.corrections, torch.stack([strokes.gains, strokes.offsets.mean(1)])], 2)
+        return Canvas(self.target, Pyramid(mixed), self.margin, owner, transforms, centres, corrections)
 
     def priorities(self, settings: PainterlySettings) -> Tensor:  # [H, W]
         """Of the paint that is there."""
         if self.is_bare:
             return self.paint.image.new_full(self.paint.extent, _BARE)
         # However poor, it outranks a new stroke's square rim, which would otherwise show.
-        unlike = misfit(self.paint.octave(1), self.target.paint.octave(1), settings.look).neg_().clamp_(min=-0.5)
+        unlike = (
+            misfit(self.paint.octave(self.target.overview_octave), self.target.overview.image, settings.look)
+            .neg_()
+            .clamp_(min=-0.5)
+        )
         standing = resize(unlike[None], self.paint.extent)[0]
         return standing if settings.layers else standing.masked_fill_(self.owner == 0, _BARE)
 

@@ -24,7 +24,7 @@ def glaze(canvas: Canvas, atlas: Atlas, settings: PainterlySettings) -> Tensor: 
     kept = brushwork_kept(target, look)
     most = 1 - (1 - look.skin_relief) * people.likeness
     luma, chroma, most = resize(torch.cat([kept, kept * (1 - look.skin_calm * people.likeness), most]), extent)
-    glazed = torch.lerp(target.own_colours, target.paint.image, settings.palette)
+    glazed = target.coloured(settings.palette)
     glazed[0].addcmul_(strokes[0].clamp_(-most, most), luma)
     glazed[1:].addcmul_(strokes[1:], chroma)
     return glazed
@@ -68,7 +68,8 @@ def _coat(canvas: Canvas, people: People, amplitudes: list[Tensor], settings: Pa
         strengths[0].lerp_(one, held.mul_(share).mul_(look.face_glaze))
         skin = constant((look.skin_glaze[octave], *[look.skin_chroma[octave]] * 2), 3, device)
         coat = resize(coat, size).addcmul_(missing, strengths.lerp_(one, skin * likeness))
-        coat = varnished(coat, wanted.addcmul(missing, strengths.sub_(1)), octave, likeness)
+        if octave:  # the finest has its strength from the scan
+            coat = varnished(coat, wanted.addcmul(missing, strengths.sub_(1)), octave, likeness)
     return coat
 
 

@@ -1,4 +1,4 @@
-"""The detail that the solve is too coarse to hold, at the output's own scale."""
+"""The scans at the scale of the output. Strokes take their paint from here."""
 
 import math
 from collections.abc import Sequence
@@ -8,95 +8,78 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.images.picture import Picture
-from gpustyle.ops.sampling import Pyramid, blur, grid_scale, resize, sample
+from gpustyle.ops.colour import to_ycc
+from gpustyle.ops.sampling import Pyramid, blur, resize
 from gpustyle.ops.window import Window
+from gpustyle.painterly.render.bristles import brushed_up
 from gpustyle.painterly.source.atlas import Atlas
+from gpustyle.settings.look import SurfaceLook
 
-MOST_PIXELS = 24_000_000
-SOFTENED = 0.35  # the share of a blur that a patch suffers when it is read between pixels
-SHARPENING = 0.6  # makes up for the same loss when the surface is read, for each of its pixels to one of the atlas
-ENOUGH = 1.3  # a scan can be enlarged this much before it needs a grain
-GRAIN_CELL = 8  # pixels of the atlas over which the grain follows one stroke
-FINEST_GRAIN = 16  # the most by which the grain is finer than the atlas
+MOST_PIXELS = 48_000_000
+MADE_UP_PIXELS = 3_000_000, 16_000_000  # beyond the first, made-up paint is half as fine as the output
+ENOUGH = 2.0  # a scan can be enlarged this much as it is
 
 
-def without_pixel_grid(image: Tensor, sharpening: float = 1) -> Tensor:  # [C, H, W]
-    """Drop only the highest frequencies, which would show as a grid once enlarged."""
-    once = blur(image)
-    return once.lerp_(blur(once), -sharpening)
-
-
-def surface_pixels(paintings: Sequence[Picture], places: Sequence[Window], zoom: float) -> float:
-    return _density(paintings, places, Surface.rounded(zoom)) ** 2 * places[-1].bottom * max(at.width for at in places)
+def density_for(paintings: Sequence[Picture], places: Sequence[Window], zoom: float, most_zoom: float) -> float:
+    """Pixels of the surface to one of the atlas, along a side. `zoom` is the same for the output."""
+    zoom = min(2 ** (math.ceil(4 * math.log2(zoom)) / 4), most_zoom)  # photos of about one size share a surface
+    side = math.sqrt(places[-1].bottom * max(at.width for at in places))
+    plenty, most = (math.sqrt(pixels) / side for pixels in MADE_UP_PIXELS)
+    scanned, made_up = max(map(scanned_density, paintings, places)), min(max(zoom / ENOUGH, plenty), most)
+    return max(min(zoom, scanned if scanned * 1.3 >= made_up else made_up, math.sqrt(MOST_PIXELS) / side), 1)
 
 
 class Surface:
-    """The scan's finest luma, which is laid on each stroke where that stroke came from.
+    """Both of its pyramids span the atlas. Chroma is held more coarsely than luma, as an eye sees it."""
 
-    Where the scan is coarser than the output, the brushwork around the same place is shrunk to make a grain as well.
-    """
-
-    def __init__(self, atlas: Atlas, zoom: float) -> None:
-        """`zoom` is the number of output pixels to one of the atlas, along a side."""
-        self.zoom, self.scale = self.rounded(zoom), grid_scale(atlas.paint.extent, 2, atlas.device)
-        scanned, density = _scanned(atlas.paintings, atlas.places), _density(atlas.paintings, atlas.places, self.zoom)
-        self.enlargement = self.zoom / scanned  # of the scan
-        lack = max(math.log2(self.zoom / max(min(scanned, density), 1) / ENOUGH), 0)  # in octaves
-        # A scan's own pixels and noise show when it is enlarged, so the grain takes over from them.
-        sharpening, strength = SHARPENING * density * max(1 - lack, 0.25), max(1 - 0.15 * lack, 0.5)
-        self._detail = _finest_luma(atlas, density, sharpening).mul_(strength)
-        self._grain = None
-        if lack:
-            pitch = 1 / min(scanned, 1)
-            self._grain = _grain(atlas, pitch).mul_(min(2 * lack, 1))
-            self._shrinkage = min(self.zoom * pitch, FINEST_GRAIN)
-
-    @staticmethod
-    def rounded(zoom: float) -> float:
-        """Photos of about one size share a surface."""
-        return 2 ** (round(4 * math.log2(zoom)) / 4)
-
-    def at(self, points: Tensor) -> tuple[Tensor, Tensor | None]:  # [2, h, w] -> detail, grain [h, w]
-        """`points` are those of the atlas times `scale`, so that its sides are 2 long."""
-        detail = sample(self._detail, points - 1)[0]
-        if self._grain is None:
-            return detail, None
-        cell = self.scale[:, None] * GRAIN_CELL
-        within_cell = (points / cell).frac_().sub_(0.5).mul_(cell * (self._shrinkage - 1))
-        return detail, sample(self._grain, within_cell.add_(points).sub_(1))[0]
+    def __init__(self, atlas: Atlas, density: float, look: SurfaceLook) -> None:
+        self.density, extent = density, atlas.paint.extent
+        coarse = max(density / 2, 1)
+        lumas, chromas = zip(*(_read(atlas, n, density, coarse, look) for n in range(len(atlas.places))), strict=True)
+        luma, chroma = _stacked(lumas, density, extent), _stacked(chromas, coarse, extent)
+        ground = resize(blur(atlas.paint.image[:1], 2), chroma.shape[1:])
+        self.luma = Pyramid(luma, extent)
+        self.chroma = Pyramid(torch.cat([ground, chroma]), extent)  # after the luma that the paint's ridges stand on
 
 
-def _scanned(paintings: Sequence[Picture], places: Sequence[Window]) -> float:
-    """Pixels of the best scan to one of the atlas, along a side."""
-    return max(math.sqrt(p.height * p.width / (at.height * at.width)) for p, at in zip(paintings, places, strict=True))
+def _read(atlas: Atlas, number: int, density: float, coarse: float, look: SurfaceLook) -> tuple[Tensor, Tensor]:
+    """One painting's luma, [1, H, W], and its chroma, [2, h, w]."""
+    painting, at, device = atlas.paintings[number], atlas.places[number], atlas.device
+    size, small = ((round(at.bottom * d) - round(at.top * d), round(at.width * d)) for d in (density, coarse))
+    if density == 1:
+        luma, chroma = at.crop(atlas.paint.image).tensor_split([1])
+    elif scanned_density(painting, at) * 1.3 >= density:
+        with painting.held():
+            luma, colours = painting.read_luma(device, size), to_ycc(painting.read(device, small)[:3])
+        luma, chroma = _restored(_unbarred(luma, atlas, at), look.restoration), _unbarred(colours, atlas, at)[1:]
+    else:
+        luma, chroma = brushed_up(_unbarred(to_ycc(painting.read(device)[:3]), atlas, at), size, small, look)
+    return luma, chroma
 
 
-def _density(paintings: Sequence[Picture], places: Sequence[Window], zoom: float) -> float:
-    """Pixels of the surface to one of the atlas. A small scan is doubled, since a bilinear read would show its grid."""
-    atlas_pixels = places[-1].bottom * max(at.width for at in places)
-    return min(max(_scanned(paintings, places), 2), max(zoom, 0.25), math.sqrt(MOST_PIXELS / atlas_pixels))
+def _restored(luma: Tensor, strength: float) -> Tensor:  # [1, H, W]
+    """Sharper by what a read between pixels will take away. Shifted sums are several times faster than `blur`."""
+    restored, inner = luma.clone(), luma[:, 1:-1, 1:-1]
+    around = (luma[:, :-2, 1:-1] + luma[:, 2:, 1:-1]).add_(luma[:, 1:-1, :-2]).add_(luma[:, 1:-1, 2:])
+    restored[:, 1:-1, 1:-1].sub_(around.sub_(inner, alpha=4), alpha=strength / 4)
+    return restored
 
 
-def _finest_luma(atlas: Atlas, density: float, sharpening: float) -> Tensor:  # [1, H * density, W * density]
-    """Each scan, less what the canvas holds of it."""
-    luma = atlas.paint.image[:1]
-    held = without_pixel_grid(torch.lerp(luma, blur(luma), SOFTENED))
-    scans = []
-    for painting, at in zip(atlas.paintings, atlas.places, strict=True):
-        top, bottom, right = (math.ceil(edge * density) for edge in (at.top, at.bottom, at.right))
-        size = (bottom - top, right)
-        scan = painting.read_luma(atlas.device, size)
-        scan.lerp_(blur(scan), -sharpening).sub_(resize(at.crop(held), size, "bicubic"))
-        if atlas.is_masked:
-            scan *= resize(at.crop(atlas.usable)[None].float(), size) > 0.99
-        scans.append(F.pad(scan, (0, math.ceil(luma.shape[2] * density) - right)))
-    return torch.cat(scans, 1)
+def _unbarred(image: Tensor, atlas: Atlas, at: Window) -> Tensor:  # [1 or 3, H, W]
+    """Where a mask bars the painting, the atlas's filling takes its place."""
+    if not atlas.is_masked:
+        return image
+    filling = at.crop(atlas.paint.image[: len(image)])
+    is_usable = resize(at.crop(atlas.usable)[None].float(), image.shape[1:]) > 0.99
+    return torch.where(is_usable, image, resize(filling, image.shape[1:]))
 
 
-def _grain(atlas: Atlas, pitch: float) -> Tensor:  # [1, H / pitch, W / pitch]
-    """The painting's strokes, with their contrast evened out."""
-    size = tuple(max(round(side / pitch), 2) for side in atlas.paint.extent)
-    luma = resize(atlas.paint.image[:1], size)
-    strokes = luma - blur(luma, 3)
-    contrast = resize(blur(Pyramid(strokes.abs()).octave(2)), size) + 0.004
-    return torch.tanh(strokes.div_(contrast).div_(2)).mul_(2)
+def _stacked(parts: Sequence[Tensor], density: float, extent: tuple[int, int]) -> Tensor:
+    if len(parts) == 1:
+        return parts[0]
+    return torch.cat([F.pad(part, (0, round(extent[1] * density) - part.shape[2])) for part in parts], 1)
+
+
+def scanned_density(painting: Picture, place: Window) -> float:
+    """Pixels of the scan to one of the atlas, along a side."""
+    return math.sqrt(painting.height * painting.width / (place.height * place.width))

@@ -17,10 +17,10 @@ Searches = dict[int, GroupedSearch]  # by level
 BATCHES = 3  # in which blocks that pay for reuse search
 
 
-def placements_of(found: Tensor, queries: Queries, bank: Bank) -> Tensor:  # [K, N] -> [3, 2, K, N]
+def placements_of(found: Tensor, axes: Tensor | None, bank: Bank) -> Tensor:  # [K, N], [2, 2, N] -> [3, 2, K, N]
     placements = bank.placements.gather(2, found.flatten().expand(3, 2, -1)).unflatten(2, found.shape)
-    if queries.axes is not None:  # from the block's turned axes back to the canvas's
-        across, along = queries.axes[:, :, None, None]
+    if axes is not None:  # from the block's turned axes back to the canvas's
+        across, along = axes[:, :, None, None]
         torch.addcmul(across * placements[0], along, placements[1].clone(), out=placements[:2])
     return placements
 

@@ -33,7 +33,8 @@ def fit_strokes(
         offsets = offsets.addcmul(error, constant(matching.weights, 3, error.device), value=level.brush.shading)
     if skin is not None:
         # Skin is too even to show its strokes, unless each is mixed a little differently.
-        strays = ((blocks.keys >> constant((2, 10, 18), 2, skin.device, torch.int64)) & 63).sub(31.5).mul_(skin)
+        strays = ((blocks.keys >> constant((2, 10, 18), 2, skin.device, torch.int64)) & 63).sub(31.5)
+        strays *= queries.paint[0].mean(0).add_(0.35).mul_(skin)  # and less where it is dark
         offsets = offsets.addcmul(strays[:, None], constant(look.skin_jitter, 3, skin.device), value=1 / 31.5)
     return Strokes(
         level=level,

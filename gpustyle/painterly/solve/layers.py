@@ -14,7 +14,7 @@ from gpustyle.painterly.target.prepare import Target
 from gpustyle.settings.look import StrokeLook
 from gpustyle.settings.painterly import PainterlySettings
 
-_STEPS = 2**20  # to which errors are ranked
+RANK_STEPS = 2**20  # to which errors are ranked
 
 
 class Layers:
@@ -38,7 +38,7 @@ class Layers:
         error = self._error(blocks, canvas).mul_(visibility).mul_(blocks.is_used)
         cells = min(math.prod(side // level.stride + 2 for side in canvas.paint.extent), len(blocks))
         # However busy the photo, most of the broader strokes stay, unless more detail is wished for.
-        last_place = error[smallest(error * -_STEPS, max(round(level.brush.coverage * cells), 1))[-1:]]
+        last_place = error[smallest(error * -RANK_STEPS, max(round(level.brush.coverage * cells), 1))[-1:]]
         urgency = error.mul_(wish).sub_(last_place.clamp_(min=level.brush.tolerance))
         # A face is painted all over with the brush that suits its size, and its features with the finer ones.
         suits = face_width.div_(-level.stride * self._settings.look.strokes_per_face).add_(1).clamp_(-1, 0.1)
@@ -46,13 +46,13 @@ class Layers:
             features.mul_(blocks.is_used),
             suits.mul_(2).clamp_(min=self._settings.look.face_urgency * level.brush.tolerance),
         )
-        worst = smallest(urgency * -_STEPS, max(round(share_covered(level, self._settings) * cells), 1))
+        worst = smallest(urgency * -RANK_STEPS, max(round(share_covered(level, self._settings) * cells), 1))
         worst = worst.sort().values  # row by row, which a CPU's cache likes
         return blocks.take(worst, urgency[worst] > 0)
 
     def _error(self, blocks: Blocks, canvas: Canvas) -> Tensor:  # [N]
         """The canvas is judged as if squinting, so that strokes finer than this brush do not count."""
-        look, squint = self._settings.look, max(blocks.level.stride / 4, 2)
+        look, squint = self._settings.look, blocks.level.stride / 4
         photo = self._target.paint.octave_for(squint)
         squares = (photo - canvas.paint.octave_for(squint)).square_()
         error = squares[:1].add_(squares[1:].sum(0), alpha=look.chroma_error)

@@ -71,7 +71,7 @@ def solve(
             with timed("search"):
                 queries = make_queries(blocks, target, canvas, orientation, matching, bank.variation, settings.seed)
                 found = nearest_patches(queries, bank, searches, settings).T.contiguous()
-                candidates = placements_of(found, queries, bank)
+                candidates = placements_of(found, queries.axes, bank)
                 carry_on = Continuations(blocks, canvas, bank)
             with timed("costs"):
                 costs = Costs(queries, canvas, source, matching, settings)

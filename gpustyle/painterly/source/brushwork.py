@@ -1,11 +1,20 @@
 """What a painting is like: where it is plain brushwork, and where it shows things."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from gpustyle.ops.orientation import doubled_gradient, gradient
 from gpustyle.ops.sampling import Pyramid, blur, halve, resize
 from gpustyle.settings.look import PaintingLook
+
+
+class Direction(NamedTuple):
+    """Of a painting's usual stroke."""
+
+    doubled: Tensor  # [2, 1, 1]: its doubled gradient, of length 1
+    order: float  # 1 if every stroke runs that way, and 0 if any way is as common
 
 
 class Brushwork:
@@ -17,8 +26,9 @@ class Brushwork:
         self._size = overview.octave(1).shape[1:]
         self._usable = resize(usable[None].float(), self._size) > 0.5
         self.flow = Pyramid(doubled_gradient(overview.image[:1]), painting.extent)
-        lean = self.flow.octave(3).mean((1, 2), keepdim=True)
-        self.direction = lean / (lean.norm() + 1e-9)  # [2, 1, 1]: the doubled gradient of the usual stroke
+        broad = self.flow.octave(4)
+        lean = broad.mean((1, 2), keepdim=True)
+        self.direction = Direction(lean / (lean.norm() + 1e-9), float(lean.norm() / (broad.norm(dim=0).mean() + 1e-9)))
         contrast = self._contrast()
         self.flaws = Pyramid(torch.cat([self._motifs(), self._dullness(contrast)]), painting.extent)
 

@@ -23,7 +23,8 @@ from gpustyle.painterly.statistics import (
 from gpustyle.settings.look import PaintingLook
 
 USUAL_SHARE = 0.65  # of a painting, that shows its usual brushwork
-GUIDE_PIXEL = 16  # the width of one, in those of the atlas
+PLAIN_SHARE = 0.3  # and its plainest
+GUIDE_PIXEL = 8  # the width of one, in those of the atlas
 
 
 class Manner:
@@ -57,8 +58,8 @@ class Manner:
 def _intrusions(overview: Pyramid, clutter: Tensor, usable: Tensor) -> Tensor:  # -> [1, h, w], as `clutter`
     """What would be out of place in a sky or on a cheek: more flecks, shapes or long lines than is usual."""
 
-    def relative(found: Tensor) -> Tensor:
-        return found / (_where_usable(found, usable).quantile(USUAL_SHARE) + 0.003)
+    def relative(found: Tensor, share: float = USUAL_SHARE) -> Tensor:
+        return found / (_where_usable(found, usable).quantile(share) + 0.003)
 
     device, size = clutter.device, clutter.shape[1:]
     shapes = (overview.band(1, 3) * constant((1, 2.5, 2.5), 3, device)).square_().sum(0, keepdim=True)
@@ -66,9 +67,11 @@ def _intrusions(overview: Pyramid, clutter: Tensor, usable: Tensor) -> Tensor:  
     energy, *doubled = blur(structure_of(blur(overview.octave(2)) * constant((0.3, 2, 2), 3, device)), 10)
     lines = torch.hypot(*doubled).square_().div_(energy + 1e-6)[None]
     shapes, lines = (relative(blur(resize(found, size), 3).sqrt_()) for found in (shapes, lines))
-    flecks = relative(clutter)
+    flecks = relative(clutter / (overview.octave(3)[:1] + 0.3))
+    marks = resize(blur(overview.band(0, 2)[:1].square_(), 8), size).sqrt_()
+    marks = relative(marks, PLAIN_SHARE).sub_(2).clamp_(0, 2)  # outlines, in a painting of flat colours
     lines = F.max_pool2d(lines / blur(flecks, 2).mul_(1.15).clamp_(0.5, 1), 3, 1, 1)
-    return flecks.sub_(0.95).clamp_(0, 2).add_(torch.maximum(shapes, lines).sub_(1.1).clamp_(0, 1))
+    return flecks.sub_(0.95).clamp_(0, 2).add_(marks).add_(torch.maximum(shapes, lines).sub_(1.1).clamp_(0, 1))
 
 
 def _where_usable(image: Tensor, usable: Tensor) -> Tensor:  # [C, h, w], bool [H, W] -> [C, n], never empty

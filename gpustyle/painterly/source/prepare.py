@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
-from torch import Tensor
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import Picture
@@ -13,8 +12,10 @@ from gpustyle.painterly.levels import overview_octave
 from gpustyle.painterly.method import method_for
 from gpustyle.painterly.source.atlas import Atlas
 from gpustyle.painterly.source.bank import Bank, stock_bank
-from gpustyle.painterly.source.brushwork import Brushwork
+from gpustyle.painterly.source.brushwork import Brushwork, Direction
 from gpustyle.settings.painterly import PainterlySettings
+
+TOUCH_PATCHES = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,8 @@ class Source:
     atlas: Atlas
     guides: Pyramid | None  # channels over the atlas that are matched to the target's guides, and never pasted
     banks: dict[int, Bank]  # by level, from coarse to fine
-    direction: Tensor | None  # [2, 1, 1]: the doubled gradient of the usual stroke, if patches turn
+    touch_bank: Bank | None
+    direction: Direction | None  # if patches turn
 
 
 def prepare_source(
@@ -42,8 +44,9 @@ def prepare_source(
 
     # Where a mask leaves little room, strokes are not reduced, and painting starts at a finer level.
     banks: dict[int, Bank] = {}
+    bareness = atlas.manner.swatches.bareness
     for level in reversed(method.levels):
-        matching = method.matching(level, settings, atlas.manner.swatches.bareness)
+        matching = method.matching(level, settings, bareness)
         ways = level, replace(level, brush=level.brush._replace(reduction=1))
         stocked = (stock_bank(way, settings.patches, atlas, guides, brushwork, matching) for way in ways)
         if not (bank := next(filter(None, stocked), None)):
@@ -52,4 +55,9 @@ def prepare_source(
     if not banks:
         cause = "its transparency" if mask is None else "painting_mask"
         raise GpustyleError(f"{paintings[0].name}: {cause} leaves no area large enough to paint with")
-    return Source(atlas, guides, banks, brushwork.direction if brushwork and settings.turn else None)
+    touch_bank = None
+    for level in method.touches[:1]:
+        touch_bank = stock_bank(
+            level, TOUCH_PATCHES, atlas, None, brushwork, method.matching(level, settings, bareness)
+        )
+    return Source(atlas, guides, banks, touch_bank, brushwork.direction if brushwork and settings.turn else None)

@@ -1,11 +1,14 @@
 """Giving the photo's shapes the contrast that the painting's have, at each scale."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.ops.sampling import Pyramid, resize
+from gpustyle.ops.sampling import Pyramid, blur, resize
 from gpustyle.painterly.statistics import contrast_of
 from gpustyle.settings.look import TargetLook
+
+HALO = 9  # its width, in pixels of the second octave
 
 
 def restate(
@@ -27,4 +30,9 @@ def restate(
         band.mul_(change.exp_().mul_(look.emphasis[octave]).clamp_(least, look.most_emphasis)).sub_(new)
         total = band if total is None else band.add_(resize(total, band.shape[1:]))
     assert total is not None
-    return total
+    # Beside a strong edge, more contrast would be a halo.
+    near = lumas.octave(2)[1:]
+    lightest, darkest = F.max_pool2d(torch.cat([near, -near]), HALO, 1, HALO // 2)
+    leeway = (lightest + darkest).div_(look.halo_contrast).square_().square_().add_(1).reciprocal_().mul_(0.3)
+    limit = resize(blur(lightest.add(leeway)[None]), total.shape[1:]).sub_(recoloured).clamp_(min=0)
+    return total.clamp_(max=limit)

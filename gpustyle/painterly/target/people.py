@@ -1,15 +1,19 @@
 """Where the photo's people are: their features, and their skin and hair."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from gpustyle.images.picture import Size
 from gpustyle.ops.exact import product
+from gpustyle.ops.faces import find_faces
 from gpustyle.ops.sampling import blur, constant
 from gpustyle.painterly.target.photo import Photo
 from gpustyle.settings.look import TargetLook
 
+CROWD_SIDE, MOST_IN_CROWD = 1250, 256
 # Where colours are taken, as x and y from a face's centre in its widths and heights.
 _CHEEKS = (-0.24, -0.14, 0.0, 0.14, 0.24, 0.0, 0.0), (0.1, 0.12, 0.02, 0.12, 0.1, -0.26, 0.4)
 _HAIR = (-0.4, -0.3, -0.15, 0.0, 0.15, 0.3, 0.4), (-0.42, -0.5, -0.56, -0.58, -0.56, -0.5, -0.42)
@@ -28,7 +32,7 @@ class People(NamedTuple):
 
 def find_people(photo: Photo, look: TargetLook) -> People:
     colours, device = photo.overview.octave(1), photo.pixels.device
-    faces, (height, width) = photo.faces, colours.shape[1:]
+    faces = photo.faces
     centres, sizes, is_face = faces[:2], faces[2:4], (faces[4] - 0.73).mul_(12).clamp_(0, 1)
     places = constant((*_CHEEKS[0], *_HAIR[0], *_CHEEKS[1], *_HAIR[1]), 1, device).view(2, 2, -1, 1)
     own = photo.overview.at(centres[:, None, None].addcmul(places, sizes[:, None, None]), 4)
@@ -36,11 +40,7 @@ def find_people(photo: Photo, look: TargetLook) -> People:
 
     # Each zone is a product of two profiles, so the sum over the faces is a matrix product.
     lower, half_width, half_height = (constant(values, 3, device) for values in _ZONES)
-    extent = photo.colours.extent
-    y, x = (
-        (torch.arange(side, device=device)[:, None] + 0.5) * (full / side)
-        for side, full in zip((height, width), extent, strict=True)
-    )
+    y, x = _pixel_centres(colours.shape[1:], photo.colours.extent, device)
     rows = _profile((y - centres[1].addcmul(lower, sizes[1])) / (half_height * sizes[1])).mul_(is_face)  # [3, h, F]
     columns = _profile((x - centres[0]) / (half_width * sizes[0]))  # [3, w, F]
     ones = torch.ones_like(is_face)[None]
@@ -61,6 +61,21 @@ def find_people(photo: Photo, look: TargetLook) -> People:
     likeness = torch.maximum(on_skin, on_hair.mul_(look.hair_likeness)).clamp_(min=zones[0].square().square_())
     features, widths = zones[:1], means[0, :1]
     return People(features, widths, blur(likeness[None]), (look.small_face / (widths + 1)).clamp_(max=1).mul_(features))
+
+
+def find_crowd(rgb: Tensor, canvas: Size, look: TargetLook) -> Tensor:  # [3, H, W] -> [1, *canvas]
+    """1 over the faces that are too small for the canvas to hold."""
+    faces = find_faces(rgb, CROWD_SIDE, MOST_IN_CROWD)
+    x, y, width, height = faces[:4] * (canvas[0] / rgb.shape[1])
+    is_small = (faces[4] > 0) & (width < look.small_face / 2)
+    rows, columns = _pixel_centres(canvas, canvas, rgb.device)
+    rows, columns = _profile((rows - y) / (0.55 * height)).mul_(is_small), _profile((columns - x) / (0.55 * width))
+    return product(rows, columns.T).clamp_(max=1)[None]
+
+
+def _pixel_centres(size: Sequence[int], extent: Size, device: torch.device) -> Iterator[Tensor]:  # [h, 1] and [w, 1]
+    for side, full in zip(size, extent, strict=True):
+        yield (torch.arange(side, device=device)[:, None] + 0.5) * (full / side)
 
 
 def _profile(offsets: Tensor) -> Tensor:

@@ -8,18 +8,18 @@ from torch import Tensor
 from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.faces import find_faces
 from gpustyle.ops.orientation import spread_out
-from gpustyle.ops.sampling import Pyramid
+from gpustyle.ops.sampling import Pyramid, constant, resize
 from gpustyle.ops.window import Window
 from gpustyle.painterly.statistics import Swatches, clutter_of, pick_swatches
 
 
 class Photo:
     def __init__(self, pixels: Tensor, window: Window, canvas_height: int, overview_octave: int) -> None:
-        """`pixels` are RGB, [3 or 4, H, W]."""
+        """`pixels` are RGB, [3 or 4, H, W], at the canvas's scale or twice that."""
         self.pixels, self.window, self.overview_octave = pixels, window, overview_octave
         self._span = window.top / canvas_height, window.bottom / canvas_height
-        self._opaque = _opaque(pixels)
-        self.colours = Pyramid(to_ycc(self._opaque))
+        self.opaque = opaque(pixels)
+        self.colours = Pyramid(to_ycc(resize(self.opaque, (window.height, window.width))))
 
     @functools.cached_property
     def overview(self) -> Pyramid:
@@ -36,13 +36,14 @@ class Photo:
 
     @functools.cached_property
     def faces(self) -> Tensor:  # [5, F]: x, y, width, height and confidence
-        return find_faces(self._opaque)
+        scale = self.window.height / self.pixels.shape[1]
+        return find_faces(self.opaque).mul(constant((*[scale] * 4, 1), 2, self.pixels.device))
 
     def heights(self, rows: int) -> Tensor:  # [rows], from 0 at the top of the whole picture to 1 at its foot
         return torch.linspace(*self._span, rows, device=self.pixels.device)
 
 
-def _opaque(pixels: Tensor) -> Tensor:  # [3 or 4, H, W] -> [3, H, W]
+def opaque(pixels: Tensor) -> Tensor:  # [3 or 4, H, W] -> [3, H, W]
     """Transparent parts take the colours near them. Left black, they would give a cut-out a dark fringe."""
     if len(pixels) == 3:
         return pixels

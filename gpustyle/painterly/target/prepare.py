@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from gpustyle.ops.sampling import Pyramid, resize
@@ -14,6 +15,7 @@ from gpustyle.painterly.target.palette import Palette
 from gpustyle.painterly.target.people import People, find_people
 from gpustyle.painterly.target.photo import Photo
 from gpustyle.painterly.target.underpainting import underpaint
+from gpustyle.settings.look import TargetLook
 from gpustyle.settings.painterly import PainterlySettings
 
 
@@ -32,6 +34,9 @@ class Target:
     def overview(self) -> Pyramid:
         return self.paint.from_octave(self.overview_octave)
 
+    def coloured(self, palette: float) -> Tensor:  # [3, H, W]
+        return torch.lerp(self.own_colours, self.paint.image, palette)
+
 
 def prepare_target(
     photo: Photo,
@@ -49,19 +54,7 @@ def prepare_target(
     if palette and method_for(settings).underpaints:
         people = find_people(photo, look)
         paint, own_colours = underpaint(photo, palette, people, detail, source.atlas.manner, look)
-        # Skin and calm places ask for fewer intrusions than none, so that they get the fewest.
-        calm = (
-            (photo.clutter / (photo.overview.octave(3)[:1] + 0.1))
-            .div_(look.calm_clutter)
-            .square_()
-            .neg_()
-            .clamp_(min=-20)
-            .exp_()
-        )
-        asked = calm.mul_(-look.calm_smoothness).sub_(
-            resize(people.likeness, calm.shape[1:]), alpha=look.skin_smoothness
-        )
-        guides = Pyramid(guides_of(photo.heights(calm.shape[1]), asked, look), extent)
+        guides = Pyramid(_guides(photo, people, look), extent)
         return Target(photo.window, tile, Pyramid(paint), octave, own_colours, Pyramid(detail, extent), guides, people)
 
     colours = photo.colours.image
@@ -70,3 +63,12 @@ def prepare_target(
         change = palette(smooth, photo.heights(smooth.shape[1])).sub_(smooth)
         colours = colours.add(resize(change, extent), alpha=settings.palette)
     return Target(photo.window, tile, Pyramid(colours[:1]), octave, colours, Pyramid(detail, extent))
+
+
+def _guides(photo: Photo, people: People, look: TargetLook) -> Tensor:  # [2, h, w]
+    """Skin and calm places ask for fewer intrusions than none, so that they get the fewest. Busy places ask for some."""
+    clutter = photo.clutter / (photo.overview.octave(3)[:1] + 0.1)
+    calm = clutter.div_(look.calm_clutter).square_().neg_().clamp_(min=-20).exp_()
+    asked = calm.mul_(-look.calm_smoothness).add_(1)
+    asked.sub_(resize(people.likeness, calm.shape[1:]), alpha=look.skin_smoothness)
+    return guides_of(photo.heights(calm.shape[1]), asked, look)

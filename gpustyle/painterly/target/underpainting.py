@@ -27,7 +27,10 @@ def underpaint(
 
     lines = Pyramid(simple).band(0, 2).clamp_(max=0)  # the dark side of each edge
     change = _laid_in(own, lines, palette(own, photo.heights(size[0])), manner, look).sub_(own)
-    change.lerp_(_tint(change, simple, look), resize(people.likeness, size) * manner.swatches.colourfulness)
+    freedom = resize(1 - 0.8 * people.smallness, size)  # a small face has no room for it
+    tint = _tint(change, people.likeness, freedom, look)
+    tint[:1] += _in_planes(simple, freedom, look)
+    change.lerp_(tint, resize(people.likeness, size) * manner.swatches.colourfulness)
     change[:1].add_(lines, alpha=look.outline * (1 - manner.swatches.bareness))
 
     # The photo's finest detail comes back as far as it is to be followed.
@@ -49,9 +52,21 @@ def _laid_in(own: Tensor, lines: Tensor, recoloured: Tensor, manner: Manner, loo
     return recoloured
 
 
-def _tint(change: Tensor, luma: Tensor, look: TargetLook) -> Tensor:  # [3, h, w]
-    """All that people get of the `change`: a little of its broadest colour, and accents on their features."""
-    broad = resize(blur(halve(halve(change)), 2), luma.shape[1:])
-    tint = broad.mul_((look.skin_tint / broad.square().sum(0).sqrt_().add_(1e-6)).clamp_(max=1))
-    tint[:1].add_(luma - resize(blur(halve(luma), 6), luma.shape[1:]), alpha=look.face_accents)
-    return tint
+def _tint(change: Tensor, likeness: Tensor, freedom: Tensor, look: TargetLook) -> Tensor:  # [3, h, w]
+    """All that people get of the `change`: little of its mean, but some of how it treats their lights and shadows."""
+    weight = resize(likeness, change.shape[1:]).square().add_(1e-4)
+    sums = blur(Pyramid(torch.cat([change * weight, weight])).octave(3), 3)
+    mean = resize(sums[:3] / sums[3:], change.shape[1:])
+    return _limited(change - mean, look.skin_modelling).mul_(freedom).add_(_limited(mean, look.skin_tint))
+
+
+def _limited(colours: Tensor, most: float) -> Tensor:  # [3, h, w]
+    return colours.mul_((most / colours.square().sum(0).sqrt_().add_(1e-6)).clamp_(max=1))
+
+
+def _in_planes(luma: Tensor, freedom: Tensor, look: TargetLook) -> Tensor:  # [1, h, w]
+    """What to add so that a face is modelled in a few flat tones, with accents on its features."""
+    root = blur(luma).clamp_(min=0).sqrt_()  # so that dark skin has as many
+    steps = (root * look.face_tones).frac_().sub_(0.5)
+    planes = (steps * 8).tanh_().sub_(steps, alpha=2).mul_(root).mul_(freedom).div_(look.face_tones)
+    return planes.add_(luma - resize(blur(halve(luma), 6), luma.shape[1:]), alpha=look.face_accents)
