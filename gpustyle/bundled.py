@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpustyle.errors import GpustyleError
 from gpustyle.images.paths import user_path
@@ -49,6 +49,15 @@ def painting_path(given: str | os.PathLike[str], folder: Path = Path()) -> Path:
             f"cannot read painting {text}: no such file; did you mean the built-in {nearest}? (see gpustyle paintings)"
         )
     return Path(text)
+
+
+def with_built_ins(values: dict[str, Any]) -> dict[str, Any]:
+    """Checked settings, in which each region's painting is a path and not a built-in name."""
+    regions = [
+        (mask, painting_path(painting) if isinstance(painting, str | os.PathLike) else painting)
+        for mask, painting in values.get("region") or ()
+    ]
+    return values | {"region": tuple(regions)} if regions else values
 
 
 def painting_name(path: Path) -> str:

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -141,7 +141,7 @@ class Result:
     @property
     def input_paths(self) -> list[Path | None]:
         """The files that no output of this result may overwrite."""
-        masks = [user_path(mask) for mask in self._masks().values() if isinstance(mask, str | os.PathLike)]
+        masks = [user_path(mask) for _, mask in self.settings.images() if isinstance(mask, str | os.PathLike)]
         return [*(picture.path for picture in self.inputs), *masks]
 
     def __array__(self, dtype: "np.typing.DTypeLike | None" = None, copy: bool | None = None) -> np.ndarray:
@@ -173,10 +173,15 @@ class Result:
             return composite, composite.profile
         return self.rendering, next((p.profile for p in self.inputs if p.raw), srgb_profile(self.rendering.channels))
 
-    def _masks(self) -> dict[str, ImageLike]:
+    def _given_by_settings(self) -> list[Any]:
+        """What the record leaves out: each image's content, and its weight."""
         owner: type = type(self.settings)
-        names = [name for name, declared in settings_of(owner).items() if declared.is_image]
-        return {name: mask for name in names if (mask := getattr(self.settings, name)) is not None}
+
+        def digest(column: str, image: ImageLike) -> str:
+            return open_picture(image, column).digest()
+
+        images = (each for each in settings_of(owner).values() if each.is_image and each.decides_picture)
+        return [each.with_images(self.settings.value_of(each.name), digest) for each in images]
 
     def _spool(self, path: Path, bit_depth: int, spare_bytes: int, drawn_on: str) -> AbstractContextManager[Spool]:
         shape = (self.height, self.width, self.rendering.channels)
@@ -185,7 +190,7 @@ class Result:
         if fits and not is_long and not has_scratch(path):
             return nullcontext(MemorySpool(shape, bit_depth))
         cell = self.rendering.tile or CELL
-        digests = [open_picture(source, "mask").digest() for source in (*self.inputs, *self._masks().values())]
+        digests = [picture.digest() for picture in self.inputs] + self._given_by_settings()
         digests += [] if self._can_resume else [os.urandom(8).hex()]
         decided_by = json.dumps([self.settings.record(), digests, shape, bit_depth, cell, self.device.type, drawn_on])
         return scratch_spool(path, hashlib.sha256(decided_by.encode()).hexdigest()[:24], shape, bit_depth, cell)

@@ -1,13 +1,14 @@
 """Flags derived from the settings, and the way back from flags to values."""
 
 import argparse
+import functools
 from collections.abc import Container
 from pathlib import Path
 from typing import Any, NoReturn
 
 from gpustyle.errors import GpustyleError
 from gpustyle.near_miss import near_miss
-from gpustyle.settings.definition import Setting, settings_of
+from gpustyle.settings.definition import WEIGHT, Setting, settings_of
 
 
 class Parser(argparse.ArgumentParser):
@@ -21,6 +22,16 @@ class Parser(argparse.ArgumentParser):
             meant = unknown[0].startswith("-") and near_miss(unknown[0].partition("=")[0], self._option_string_actions)
             self.error(f"unknown argument {unknown[0]}" + (f"; did you mean {meant}?" if meant else ""))
         return arguments, []
+
+
+class _Row(argparse.Action):
+    """Adds a row of files, and perhaps a weight, to a setting that may be repeated."""
+
+    def __call__(self, parser: Any, namespace: Any, words: Any, option_string: str | None = None) -> None:
+        row: list[Any] = [Path(word) for word in words]
+        if self.nargs == "+" and len(row) == 3:
+            row[2] = _number(float, words[2])
+        setattr(namespace, self.dest, [*getattr(namespace, self.dest, []), row])
 
 
 def add_settings(parser: argparse.ArgumentParser, owner: type, omit: Container[str] = ()) -> None:
@@ -48,22 +59,28 @@ def given_settings(arguments: argparse.Namespace, owner: type) -> dict[str, Any]
 def _parsing(declared: Setting) -> dict[str, Any]:
     if declared.kind is bool:
         return {"action": argparse.BooleanOptionalAction}
+    if declared.columns:
+        count = "+" if WEIGHT in declared.columns else len(declared.columns)
+        metavar = (" ".join(declared.columns[:-1]), WEIGHT) if count == "+" else declared.columns
+        return {"action": _Row, "nargs": count, "metavar": metavar}
     if declared.is_image:
         return {"type": Path, "metavar": "IMAGE"}
 
     if declared.kind is tuple:
         return _parsing(declared.item) | {"nargs": len(declared.default)}
 
-    def parse(text: str) -> Any:
-        try:
-            return declared.kind(text)
-        except ValueError:
-            return text  # the setting's own check then says what it takes
-
+    parse = functools.partial(_number, declared.kind)
     if declared.takes_length:
         return {"type": parse, "metavar": "LENGTH"}
     choices = "|".join(map(str, declared.choices))
     return {"type": parse, "metavar": choices or {int: "N", float: "X", str: "TEXT"}[declared.kind]}
+
+
+def _number(kind: type, text: str) -> Any:
+    try:
+        return kind(text)
+    except ValueError:
+        return text  # the setting's own check then says what it takes
 
 
 def _help(declared: Setting) -> str:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from gpustyle.bundled import DEFAULT, SAMPLES
+from gpustyle.bundled import DEFAULT, SAMPLES, with_built_ins
 from gpustyle.cli.cluster_flags import add_cluster_flags
 from gpustyle.cli.flags import add_config, add_settings, given_settings
 from gpustyle.cli.roles import read_roles
@@ -13,7 +13,7 @@ from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
 from gpustyle.errors import GpustyleError
 from gpustyle.images.paths import user_path
-from gpustyle.settings.definition import settings_of
+from gpustyle.settings.definition import check_values, images_in, settings_of
 from gpustyle.settings.file import read_settings
 from gpustyle.settings.painterly import PainterlySettings
 
@@ -58,7 +58,7 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     started = time.perf_counter()
     values, seeds = _values(arguments), _seeds(arguments)
-    masks = {name: path for name, path in values.items() if settings_of(PainterlySettings)[name].is_image}
+    masks = [path for _, path in images_in(values, PainterlySettings)]
     roles = read_roles([arguments.photo, *arguments.others], arguments.paintings, arguments.output)
     if arguments.format and not roles.is_folder:
         raise GpustyleError(f"--format is for a folder; the suffix of {roles.output} sets its format")
@@ -71,12 +71,12 @@ def _run(arguments: argparse.Namespace) -> None:
     from gpustyle.cli.jobs import Options, plan_jobs
     from gpustyle.cli.summary import say_how_far, say_summary
     from gpustyle.cluster import window_mapper
-    from gpustyle.images.picture import open_picture
     from gpustyle.painterly.api import Painter
+    from gpustyle.painterly.masks import opened_images
 
-    values.update({name: open_picture(path, name) for name, path in masks.items()})  # once, for all photos
+    values = opened_images(values)  # once, for all photos
     painter = Painter(roles.paintings, **values)
-    shared_inputs = [user_path(path) for path in (*roles.paintings, *masks.values(), arguments.config) if path]
+    shared_inputs = [user_path(path) for path in (*roles.paintings, *masks, arguments.config) if path]
     options = Options(shared_inputs, seeds, arguments.format, arguments.explain, arguments.skip_existing)
     failures = Failures(carry_on=roles.is_folder)
     jobs, skipped = plan_jobs(roles, painter, options, failures)
@@ -103,7 +103,7 @@ def _values(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.config:
         values = read_settings(arguments.config, PainterlySettings, values)
     PainterlySettings.resolve(**values)
-    return values
+    return with_built_ins(check_values(PainterlySettings, values))
 
 
 def _seeds(arguments: argparse.Namespace) -> list[int]:

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpustyle.bundled import PAINTINGS, painting_path
+from gpustyle.bundled import PAINTINGS, painting_name, painting_path
 from gpustyle.errors import GpustyleError
 from gpustyle.experiments.run import Input, Run
 from gpustyle.images.paths import matching_files, user_path
 from gpustyle.near_miss import near_miss
-from gpustyle.settings.definition import Setting, check_names, overlay, settings_of
+from gpustyle.settings.definition import Setting, check_names, images_in, overlay, settings_of
 from gpustyle.settings.file import (
     EXPERIMENT_KEYS,
     INPUT_KEYS,
@@ -160,7 +160,7 @@ def _name(path: Path, entry: str, folder: Path) -> str:
     return path.name if user_path(entry.replace("\\", "/")).anchor else Path(os.path.relpath(path, folder)).as_posix()
 
 
-def _labels(names: Mapping[Path, str]) -> dict[Path, str]:
+def _labels(names: Mapping[Any, str]) -> dict[Any, str]:
     """Each file's name, with its folder where two share one. If they are still alike, they are numbered."""
     short = {path: Path(name).name for path, name in names.items()}
     if len(set(short.values())) == len(names):
@@ -189,7 +189,9 @@ def _sweep_axis(name: str, entries: Any, owner: type, folder: Path) -> list[_Cho
         raise GpustyleError(f"{name} must be a list of the values to try, not {entries!r}")
     values = {check_table({name: entry}, owner, folder)[name]: entry for entry in entries}
     labels: Mapping[Any, Any] = {value: int(value) for value in values if isinstance(value, float) and not value % 1}
-    if settings_of(owner)[name].is_image:
+    if (declared := settings_of(owner)[name]).columns:
+        labels = _labels({value: " + ".join(map(painting_name, declared.images(value))) or "none" for value in values})
+    elif declared.is_image:
         labels = _labels({path: _name(path, entry, folder) for path, entry in values.items()})
     return [_Choice(labels.get(value, value), values={name: value}) for value in values]
 
@@ -211,14 +213,14 @@ def _run(
 ) -> Run:
     varied = {name: value for choice in choices.values() for name, value in (choice.values or {}).items()}
     values = overlay(shared, {**varied, **flags}, owner)
-    masks = sorted((name, path) for name, path in values.items() if settings_of(owner)[name].is_image)
+    masks = sorted(images_in(values, owner), key=lambda found: found[0])
     for name, path in masks:
         if not path.is_file():
             raise GpustyleError(f"{name}: there is no file {path}")
     pictures = [each for choice in choices.values() for each in choice.inputs]
     return Run(
         position={axis: choice.label for axis, choice in choices.items()},
-        inputs=(*pictures, *(Input(role, path, path.name) for role, path in masks)),
+        inputs=(*pictures, *(Input(role, path, painting_name(path)) for role, path in masks)),
         values=values,
         varied=varied,
         settings=owner.resolve(**values),

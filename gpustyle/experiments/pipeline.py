@@ -32,6 +32,7 @@ from gpustyle.result import RESUMABLE_PIXELS, Result
 from gpustyle.texture.synthesis import Request, Synthesis
 
 _HELD_BYTES_PER_PIXEL = 100  # for two finished pictures as floats, their copies, and room to solve the next
+_OF_THE_PHOTO = "mask", "detail_mask", "guide", "region", "redo"
 _LOOK_AHEAD = 256  # runs that are considered for one batch of textures
 
 
@@ -164,7 +165,7 @@ class Pipeline:
         self._opened = wanted
 
     def _solve(self, run: Run, photo: Picture) -> Result:
-        return self._painter(photo, **run.values | self._painting_mask | _open_masks(run, "mask", "detail_mask"))
+        return self._painter(photo, **run.values | self._painting_mask | _open_masks(run, *_OF_THE_PHOTO))
 
     def _grow(self, run: Run, sample: Picture, coming: Iterable[Run]) -> Result:
         if run.key not in self._grown:
@@ -185,8 +186,10 @@ def _open(source: Input) -> Picture:
     return picture
 
 
-def _open_masks(run: Run, *names: str) -> dict[str, Picture]:
-    return {each.role: _open(each) for each in run.inputs_for(*names)}
+def _open_masks(run: Run, *names: str) -> dict[str, Any]:
+    opened = {each.path: _open(each) for each in run.inputs_for(*names)}
+    given = (name for name in names if name in run.values)
+    return {name: run.declared[name].with_images(run.values[name], lambda _, path: opened[path]) for name in given}
 
 
 def _requests(runs: Iterable[Run]) -> Iterator[Request]:

@@ -58,6 +58,8 @@ class Run:
         # Where a run was done counts only if the experiment compares devices or budgets.
         compared = {name: value for name, value in self.varied.items() if name in ("device", "memory")}
         inputs = [(each.role, each.name, each.sha256) for each in self.inputs]
+        if weights := [row[-1] for row in self.values.get("guide") or ()]:
+            compared["weights"] = weights
         identity = json.dumps([self.settings.record(), compared, inputs, self.image_format], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()[:12]
 

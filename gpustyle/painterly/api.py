@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 from torch import Tensor
 
-from gpustyle.bundled import DEFAULT, painting_path
+from gpustyle.bundled import DEFAULT, painting_path, with_built_ins
 from gpustyle.compositing import Composite, check_selects, output_bit_depth
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
@@ -16,9 +16,11 @@ from gpustyle.images.formats import check_pixel_limit
 from gpustyle.images.picture import ImageLike, Picture, open_picture
 from gpustyle.memory import with_retry
 from gpustyle.ops.modes import plain_torch
-from gpustyle.painterly.footprint import require_memory
-from gpustyle.painterly.masks import open_masks
+from gpustyle.painterly.footprint import Style, require_memory
+from gpustyle.painterly.masks import check_shapes, opened_images
 from gpustyle.painterly.painted import Painted
+from gpustyle.painterly.parts import Part, for_region, identity, parts_of
+from gpustyle.painterly.plan import Overlay
 from gpustyle.painterly.render.canvas import Canvas
 from gpustyle.painterly.result import PainterlyResult
 from gpustyle.painterly.solve.lattice import Blocks
@@ -28,7 +30,7 @@ from gpustyle.painterly.source.prepare import Source, prepare_source
 from gpustyle.painterly.stages import Stages
 from gpustyle.painterly.tiling import Tiling
 from gpustyle.progress import Progress, Stopwatch, no_progress
-from gpustyle.settings.definition import ungrouped
+from gpustyle.settings.definition import check_values, ungrouped
 from gpustyle.settings.painterly import PainterlySettings
 
 Paintings: TypeAlias = "ImageLike | Sequence[ImageLike] | None"
@@ -75,42 +77,59 @@ class Painter:
 
     def check(self, photo: ImageLike, saving_bytes: int = 0, **settings: Any) -> None:
         """Refuse a photo that cannot be painted, or that leaves less than `saving_bytes` for an encoder."""
-        self._check(open_picture(photo, "photo"), self._resolve(settings), saving_bytes)
+        with self._stages.lock:
+            self._check(open_picture(photo, "photo"), self._resolve(settings), saving_bytes)
 
     def _resolve(self, settings: dict[str, Any]) -> PainterlySettings:
-        return PainterlySettings.resolve(**self._given | ungrouped(settings))
+        return PainterlySettings.resolve(
+            **with_built_ins(check_values(PainterlySettings, self._given | ungrouped(settings)))
+        )
 
-    def _check(self, photo: Picture, settings: PainterlySettings, saving_bytes: int = 0) -> dict[str, Picture]:
-        """Returns the masks."""
+    def _check(self, photo: Picture, settings: PainterlySettings, saving_bytes: int = 0) -> PainterlySettings:
+        """Returns the settings with their images opened."""
         check_pixel_limit(*Tiling(photo, settings).output, "the output")
-        masks = open_masks(photo, settings, "mask", "detail_mask")
-        check_selects(masks.get("mask"))
-        barring = open_masks(self._paintings[0], settings, "painting_mask")
-        is_prepared = self._stages.has("source", _source_key(settings, barring.get("painting_mask")))
-        surface = self._stages.latest("surface")
-        require_memory(photo, list(masks.values()), self._paintings, is_prepared, surface, saving_bytes, settings)
-        return masks | barring
+        settings = replace(settings, **opened_images({name: settings.value_of(name) for name, _ in settings.images()}))
+        check_shapes(photo, self._paintings[0], settings)
+        for mask in settings.mask, *(row[0] for row in (*(settings.region or ()), *(settings.redo or ()))):
+            check_selects(mask)
+        styles = {None: self._paintings} | {identity(painting): [painting] for _, painting in settings.region or ()}
+        self._stages.prune(styles, len(settings.redo or ()))
+        held = []
+        for key, paintings in styles.items():
+            stages, own = self._stages.branch(key, 0), settings if key is None else for_region(settings)
+            held.append(Style(paintings, stages.has("source", _source_key(own)), stages.latest("surface")))
+        require_memory(photo, held, saving_bytes, settings)
+        return settings
 
     def _paint(
         self, photo: Picture, settings: PainterlySettings, cost: CostFunction | None, progress: Progress
     ) -> PainterlyResult:
-        timed = Stopwatch()
+        timed, device = Stopwatch(), choose_device(settings.device)
 
-        def prepared() -> Source:
-            with timed("prepare"):
-                return prepare_source(self._paintings, barring, settings, choose_device(settings.device))
+        def solver(paintings: Sequence[Picture], own: PainterlySettings, stages: Stages) -> Solver:
+            def prepared() -> Source:
+                with timed("prepare"):
+                    return prepare_source(paintings, own, device)
+
+            return Solver(photo, stages.get("source", _source_key(own), prepared), own, cost, timed)
+
+        def overlay(part: Part) -> Overlay:
+            painting = part.painting(opened)
+            stages = self._stages.branch(*(branch := (identity(painting), part.attempt)))
+            found = solver([painting] if painting else self._paintings, part.settings(opened), stages)
+            first = 0 if part.region is None else len(self._paintings) + part.region
+            return Overlay(found.plan(found.tiling.whole, Observer(), stages), part.mask, first, branch)
 
         @plain_torch()
         def paint() -> Painted:
-            source = self._stages.get("source", _source_key(settings, barring), prepared)
-            solver = Solver(photo, masks.get("detail_mask"), source, settings, cost, timed)
-            return Painted(solver, _Reporter(progress, settings.levels), self._stages)
+            ground = solver(self._paintings, opened, self._stages)
+            overlays = map(overlay, parts_of(opened, ground.tiling.canvas, device))
+            return Painted(ground, _Reporter(progress, settings.levels), self._stages, overlays)
 
         with self._stages.lock:
-            masks = self._check(photo, settings)
-            barring = masks.get("painting_mask")
+            opened = self._check(photo, settings)
             progress("solving", 0.0)
-            rendering = Composite(with_retry(paint), photo, masks.get("mask"))
+            rendering = Composite(with_retry(paint), photo, opened.mask)
         progress("solving", 1.0)
         return PainterlyResult(
             rendering,
@@ -138,8 +157,9 @@ def stylize(
     return Painter(painting, **settings)(photo, progress)
 
 
-def _source_key(settings: PainterlySettings, mask: Picture | None) -> object:
-    return settings.painting_key(), choose_device(settings.device), mask and mask.digest()
+def _source_key(settings: PainterlySettings) -> object:
+    images = settings.painting_mask, *(row[0] for row in settings.guide or ())
+    return settings.painting_key(), choose_device(settings.device), [image and image.digest() for image in images]
 
 
 def _share_of(progress: Progress, number: int, count: int) -> Progress:

@@ -1,6 +1,7 @@
 """Drawing any window of the output."""
 
 import copy
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -8,7 +9,7 @@ from torch import Tensor
 from gpustyle.ops.colour import to_rgb
 from gpustyle.ops.window import Window
 from gpustyle.painterly.footprint import solving_bytes
-from gpustyle.painterly.plan import Plan
+from gpustyle.painterly.plan import Overlay, Plan
 from gpustyle.painterly.solve.loop import Observer
 from gpustyle.painterly.solver import Solver
 from gpustyle.painterly.stages import Stages
@@ -20,7 +21,7 @@ class Painted:
 
     channels = 3
 
-    def __init__(self, solver: Solver, observer: Observer, stages: Stages) -> None:
+    def __init__(self, solver: Solver, observer: Observer, stages: Stages, overlays: Iterable[Overlay] = ()) -> None:
         tiling = solver.tiling
         self.solver, self.device, self.tile = solver, solver.device, tiling.tile
         self.height, self.width = tiling.output
@@ -30,7 +31,7 @@ class Painted:
         if self.tile:
             self.bytes_per_pixel = solving_bytes(tiling, solver.settings) / self.tile**2
         else:
-            self.plan = plan = solver.plan(tiling.whole, observer, stages)
+            self.plan = plan = solver.plan(tiling.whole, observer, stages).with_overlays(overlays)
             with solver.timed("surface"):
                 self._view = plan.view(plan.size, stages)
 

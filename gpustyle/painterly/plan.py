@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -14,8 +15,9 @@ from gpustyle.painterly.method import method_for
 from gpustyle.painterly.render.canvas import Canvas
 from gpustyle.painterly.render.drawing import Drawing
 from gpustyle.painterly.render.glaze import glaze
+from gpustyle.painterly.render.overpainting import Border
 from gpustyle.painterly.render.surface import Surface, density_for
-from gpustyle.painterly.render.view import CanvasView, PaintView, View
+from gpustyle.painterly.render.view import CanvasView, Overpainted, PaintView, View
 from gpustyle.painterly.source.atlas import Atlas
 from gpustyle.painterly.stages import Stages, key_for
 from gpustyle.painterly.strokes import Strokes
@@ -34,6 +36,7 @@ class Plan:
     atlas: Atlas
     settings: PainterlySettings
     size: Size  # of the output
+    overlays: tuple["Overlay", ...] = ()  # the regions and the redone spots
 
     @property
     def canvas_size(self) -> Size:
@@ -62,18 +65,28 @@ class Plan:
     def sources(self, window: Rectangle | None = None, size: Size | None = None) -> tuple[Tensor, Tensor]:
         """For each pixel's top stroke: which painting it is from, [h, w], and the point in that painting, [2, h, w]."""
         view, part = self._viewed(size, window)
-        return self.atlas.scans.locate(view.sources(part))
+        return view.sources(part)
 
     def view(self, size: Size, stages: Stages) -> View:
         """`stages` keeps the scans from one view to the next."""
+        own = self._own_view(size, stages)
+        parts = [
+            (plan._own_view(size, stages.branch(*branch)), Border(mask, plan.canvas, plan.glazed, size), first)
+            for plan, mask, first, branch in self.overlays
+        ]
+        return Overpainted(own, parts) if parts else own
+
+    def _own_view(self, size: Size, stages: Stages) -> View:
         atlas, settings = self.atlas, self.settings
         if not method_for(settings).has_surface:
-            return CanvasView(self.canvas, self.glazed, size)
+            return CanvasView(self.canvas, self.glazed, atlas.scans, size)
         density = density_for(atlas.paintings, atlas.places, max(size) / max(self.canvas_size), settings.most_zoom)
         key = atlas, density, key_for("surface", settings)
         surface = stages.get("surface", key, lambda: Surface(atlas, density, settings.look))
         touches = [strokes for strokes in self.padded_strokes if strokes.level.zoom > 1]
-        return PaintView(Drawing(self.canvas, self.glazed, atlas, settings.look), touches, surface, size, settings)
+        finish = self.canvas, key_for("glaze", settings)
+        drawing = stages.get("drawing", finish, lambda: Drawing(self.canvas, self.glazed, atlas, settings.look))
+        return PaintView(drawing, touches, surface, size, settings)
 
     @functools.cached_property
     def canvas(self) -> Canvas:
@@ -86,6 +99,9 @@ class Plan:
     @functools.cached_property
     def glazed(self) -> Tensor:  # YCbCr [3, H, W]
         return glaze(self.canvas, self.atlas, self.settings)
+
+    def with_overlays(self, overlays: Iterable["Overlay"]) -> "Plan":
+        return dataclasses.replace(self, overlays=tuple(overlays)).knowing(self.canvas, self.glazed)
 
     def knowing(self, canvas: Canvas, glazed: Tensor) -> "Plan":
         """A solve has drawn these already."""
@@ -101,3 +117,10 @@ class Plan:
         if (view := vars(self).get("latest_view")) is None or view.size != (height, width):
             view = vars(self)["latest_view"] = self.view((height, width), Stages())
         return view, part
+
+
+class Overlay(NamedTuple):
+    plan: Plan
+    mask: Tensor  # [H, W], on the canvas
+    first_painting: int  # a region's is numbered after the picture's own
+    branch: tuple[Hashable | None, int]  # of the stages that keep its scan

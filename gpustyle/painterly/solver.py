@@ -15,8 +15,10 @@ from gpustyle.ops.sampling import Pyramid, constant
 from gpustyle.ops.window import Window
 from gpustyle.painterly.levels import overview_octave
 from gpustyle.painterly.method import method_for
+from gpustyle.painterly.parts import identity
 from gpustyle.painterly.plan import Plan
 from gpustyle.painterly.render.glaze import glaze
+from gpustyle.painterly.scribbles import follow
 from gpustyle.painterly.solve.candidates import Searches
 from gpustyle.painterly.solve.lattice import Blocks
 from gpustyle.painterly.solve.loop import Observer, Solution, solve
@@ -50,15 +52,15 @@ class Solver:
     def __init__(
         self,
         photo: Picture,
-        detail_mask: Picture | None,
         source: Source,
         settings: PainterlySettings,
         cost: CostFunction | None,
         timed: Stopwatch,
     ) -> None:
+        """The images among the `settings` are opened."""
         self.photo, self.source, self.settings, self.timed = photo, source, settings, timed
         self.device, self.tiling = source.atlas.device, Tiling(photo, settings)
-        self._detail_mask, self._cost = detail_mask, cost
+        self._cost = cost
         self._palette: Palette | None = None
         self._searches: Searches = {}
         if self.tiling.tile:
@@ -133,13 +135,22 @@ class Solver:
             with self.timed("target"):
                 key = source, photo, key_for("palette", settings)
                 palette = self._palette or stages.get("palette", key, lambda: self._fit_palette(photo))
-                return prepare_target(photo, tile, mask.pixels if mask else None, palette, source, settings)
+                scribbles = source.scribbles and follow(source.scribbles, guides, self.photo, photo.overview)
+                return prepare_target(photo, tile, mask.pixels if mask else None, palette, source, settings, scribbles)
 
         with self.timed("read"):
-            height, given = self.tiling.canvas[0], self._detail_mask
+            height, given = self.tiling.canvas[0], settings.detail_mask
             photo = read("photo", self.photo, self.photo.read, lambda pixels: Photo(pixels, window, height, octave))
             mask = read("detail_mask", given, given.read_mask, _Mask) if given else None
-        return stages.get("target", (source, photo, mask, key_for("target", settings)), prepared)
+        guides = [(target, weight) for _, target, weight in settings.guide or ()]
+        key = (
+            source,
+            photo,
+            mask,
+            [(identity(target), weight) for target, weight in guides],
+            key_for("target", settings),
+        )
+        return stages.get("target", key, prepared)
 
     def _fit_palette(self, photo: Photo) -> Palette | None:
         is_needed = method_for(self.settings).underpaints or self.settings.palette

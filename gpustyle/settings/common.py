@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from gpustyle.errors import GpustyleError
-from gpustyle.settings.definition import setting, settings_of
+from gpustyle.settings.definition import images_in, setting, settings_of
 from gpustyle.version import __version__
 
 RECORD_FORMAT = 1
@@ -32,6 +32,11 @@ class CommonSettings:
 
     def value_of(self, name: str) -> Any:
         return operator.attrgetter(name)(self)
+
+    def images(self) -> list[tuple[str, Any]]:
+        """Each mask and guide, with the name of its setting."""
+        owner: type = type(self)
+        return images_in({name: self.value_of(name) for name in settings_of(owner)}, owner)
 
     def record(self) -> dict[str, Any]:
         """What an output says of how it was made. Masks are listed by their setting's name, so no path leaks."""

@@ -5,7 +5,7 @@ import functools
 import numbers
 import sys
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from gpustyle.errors import GpustyleError
@@ -14,6 +14,8 @@ from gpustyle.settings.length import inches_in
 
 # A path, PIL image, array or tensor. The reader checks it; naming those types here would load torch.
 ImageSetting = Any
+WEIGHT, PAINTING = "WEIGHT", "PAINTING"  # the columns that are a number, and that may be a built-in name
+MOST_ROWS = 32
 _MOST_NAMES_LISTED = 12
 
 
@@ -26,6 +28,7 @@ class Setting:
     decides_picture: bool = True  # false for where and how the work runs
     method: str | None = None  # the only texture method that takes it
     takes_length: bool = False  # a number of pixels that may also be a length on paper
+    columns: tuple[str, ...] = ()  # of a setting that may be repeated: what each of its rows holds
     # The rest come from the dataclass field.
     name: str = ""
     default: Any = None
@@ -51,6 +54,8 @@ class Setting:
         """The values that the setting takes, in words."""
         if self.choices:
             return "one of " + ", ".join(map(str, self.choices))
+        if self.columns:
+            return f"a list of {'images' if len(self.columns) == 1 else 'rows of ' + self.row_usage}"
         if self.kind is tuple:
             return f"a list of {len(self.default)} values, each {self.item.expected}"
         noun = {bool: "true or false", int: "a whole number", float: "a number", str: "text", object: "an image"}
@@ -59,6 +64,8 @@ class Setting:
 
     def check(self, value: Any) -> Any:
         """Return `value` as the setting's own type, or say what is expected."""
+        if self.columns and value is not None:
+            return self._rows(value) or None
         if self.is_image or (value is None and self.default is None):
             return value
         if self.takes_length and isinstance(value, str) and inches_in(value):
@@ -77,6 +84,50 @@ class Setting:
         ):
             raise GpustyleError(f"{self.name} must be {self.expected}, not {value!r}")
         return self.kind(value)
+
+    @property
+    def row_usage(self) -> str:
+        return " ".join(f"[{name}]" if name == WEIGHT else name for name in self.columns)
+
+    def images(self, value: Any) -> list[Any]:
+        if not self.is_image or value is None:
+            return []
+        count = len(self.columns) - (WEIGHT in self.columns)
+        return [image for row in value for image in row[:count]] if self.columns else [value]
+
+    def with_images(self, value: Any, change: Callable[[str, Any], Any]) -> Any:
+        """A checked `value` with each image in it changed. `change` is told its column, or else the setting's name."""
+        if not self.is_image or value is None:
+            return value
+        if not self.columns:
+            return change(self.name, value)
+        return tuple(
+            tuple(item if name == WEIGHT else change(name, item) for name, item in zip(self.columns, row, strict=True))
+            for row in value
+        )
+
+    def _rows(self, value: Any) -> tuple[tuple[Any, ...], ...]:
+        """One row need not be in a list, nor one image in a row."""
+        rows = value if isinstance(value, list | tuple) else [value]
+        if len(self.columns) > 1 and rows and not any(isinstance(row, list | tuple) for row in rows):
+            rows = [rows]
+        checked = []
+        for given in rows:
+            row = list(given) if isinstance(given, list | tuple) else [given]
+            if self.columns[-1] == WEIGHT and len(row) == len(self.columns) - 1:
+                row.append(1.0)
+            if len(row) != len(self.columns):
+                raise GpustyleError(
+                    f"each {self.name} is {self.row_usage}, not {len(row)} value{'s' * (len(row) != 1)}"
+                )
+            if self.columns[-1] == WEIGHT:
+                row[-1] = Setting("", within=(0, 100), name=f"a {self.name}'s weight", kind=float, default=1).check(
+                    row[-1]
+                )
+            checked.append(tuple(row))
+        if len(checked) > MOST_ROWS:
+            raise GpustyleError(f"{self.name} may be given up to {MOST_ROWS} times, not {len(checked)}")
+        return tuple(checked)
 
 
 def setting(default: Any, help: str, **details: Any) -> Any:
@@ -107,6 +158,11 @@ def settings_of(owner: type) -> dict[str, Setting]:
             choices=choices,
         )
     return declared
+
+
+def images_in(values: Mapping[str, Any], owner: type) -> list[tuple[str, Any]]:
+    """Each image among the checked `values`, with the name of its setting."""
+    return [(name, image) for name, value in values.items() for image in settings_of(owner)[name].images(value)]
 
 
 def ungrouped(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Settings from a file: TOML, or the record in an earlier output."""
 
+import functools
 import mimetypes
 import tomllib
 import warnings
@@ -8,10 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from gpustyle.bundled import painting_path
 from gpustyle.errors import GpustyleError
 from gpustyle.images.paths import user_path
 from gpustyle.settings.common import RECORD_FORMAT, CommonSettings
-from gpustyle.settings.definition import check_names, check_values, methods_of, overlay, settings_of, ungrouped
+from gpustyle.settings.definition import (
+    PAINTING,
+    check_names,
+    check_values,
+    methods_of,
+    overlay,
+    settings_of,
+    ungrouped,
+)
 
 CONFIG_FORMAT = 1
 INPUT_KEYS = ("photos", "paintings", "samples")
@@ -89,13 +99,16 @@ def check_table(table: Mapping[str, Any], owner: Any, folder: Path) -> dict[str,
                 check_names(inner, settings_of(owner).keys() - {"method"})
                 checked[name] = check_table(inner, owner, folder)
                 owner.resolve(method=name, **checked[name])
-        elif not settings_of(owner)[name].is_image:
-            checked[name] = settings_of(owner)[name].check(value)
-        elif isinstance(value, str):
-            checked[name] = locate(value, folder)
         else:
-            raise GpustyleError(f"{name} must be the path of an image, not {value!r}")
+            declared = settings_of(owner)[name]
+            checked[name] = declared.with_images(declared.check(value), functools.partial(_image_path, name, folder))
     return checked
+
+
+def _image_path(name: str, folder: Path, column: str, text: Any) -> Path:
+    if not isinstance(text, str):
+        raise GpustyleError(f"{name} must be the path of an image, not {text!r}")
+    return locate(str(painting_path(text, folder)) if column == PAINTING else text, folder)
 
 
 def _names_in(owner: type) -> list[str]:

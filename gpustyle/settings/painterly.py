@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
-from gpustyle.settings.definition import ImageSetting, check_values, setting
+from gpustyle.settings.definition import PAINTING, WEIGHT, ImageSetting, check_values, setting
 from gpustyle.settings.length import PRINT_DPI, inches_in
 from gpustyle.settings.look import Look, PaintingLook
 
@@ -40,6 +40,13 @@ class PainterlySettings(CommonSettings):
     mask: ImageSetting = setting(None, "Where to paint. Black comes back untouched, and grey blends.")
     detail_mask: ImageSetting = setting(None, "Where to work more finely, in white.")
     painting_mask: ImageSetting = setting(None, "Where to take paint from. Black is never used.")
+    guide: ImageSetting = setting(
+        None,
+        "Scribbles on the painting and on the photo. Places of one colour take their paint from each other.",
+        columns=("SOURCE", "TARGET", WEIGHT),
+    )
+    region: ImageSetting = setting(None, "Paint the white part from another painting.", columns=("MASK", PAINTING))
+    redo: ImageSetting = setting(None, "Give the white part other strokes, and change nothing else.", columns=("MASK",))
     bit_depth: Literal[8, 16] | None = setting(
         None, "Bits per channel in a PNG or TIFF output. By default 8, or with a mask the photo's."
     )
@@ -105,6 +112,9 @@ class PainterlySettings(CommonSettings):
             )
         if self.edge_low > self.edge_high:
             raise GpustyleError(f"edge_low ({self.edge_low}) must not exceed edge_high ({self.edge_high})")
+        for name in ("guide", "region", "redo"):
+            if getattr(self, name) and not (self.resolution and self.match == "tone"):
+                raise GpustyleError(f"{name} needs the default look; it cannot be used with preset paper")
         if 0 < self.resolution < 64:
             raise GpustyleError(f"resolution must be 0, or from 64 to 2048, not {self.resolution}")
         if self.long_side is not None and not 1 <= self.long_side <= LONGEST_SIDE:

@@ -33,7 +33,7 @@ class Surface:
     """Both of its pyramids span the atlas. Chroma is held more coarsely than luma, as an eye sees it."""
 
     def __init__(self, atlas: Atlas, density: float, look: SurfaceLook) -> None:
-        self.density, extent = density, atlas.paint.extent
+        self.density, self.scans, extent = density, atlas.scans, atlas.paint.extent
         coarse = max(density / 2, 1)
         lumas, chromas = zip(*(_read(atlas, n, density, coarse, look) for n in range(len(atlas.places))), strict=True)
         luma, chroma = _stacked(lumas, density, extent), _stacked(chromas, coarse, extent)

@@ -13,19 +13,24 @@ from gpustyle.ops.window import Window
 from gpustyle.painterly.render.bristles import REACH, Grain
 from gpustyle.painterly.render.canvas import Canvas
 from gpustyle.painterly.render.drawing import Drawing
+from gpustyle.painterly.render.overpainting import Border
 from gpustyle.painterly.render.surface import ENOUGH, Surface
 from gpustyle.painterly.render.touches import Touches
+from gpustyle.painterly.source.atlas import Scans
 from gpustyle.painterly.strokes import Strokes
 from gpustyle.settings.painterly import PainterlySettings
+
+Sources = tuple[Tensor, Tensor]  # which painting, [h, w], and where in its own pixels, [2, h, w]
 
 
 class CanvasView:
     """The canvas itself, resized."""
 
-    def __init__(self, canvas: Canvas, glazed: Tensor, size: Size) -> None:
+    def __init__(self, canvas: Canvas, glazed: Tensor, scans: Scans, size: Size) -> None:
+        self._scans = scans
         self.size, self._canvas, self.render = size, canvas, Resized(to_rgb(glazed), size)
 
-    def sources(self, window: Window) -> Tensor:  # -> [2, h, w], in the atlas
+    def sources(self, window: Window) -> Sources:
         canvas, (height, width) = self._canvas, self._canvas.paint.extent
         y, x = (
             (torch.arange(first, last, device=canvas.owner.device) + 0.5) * scale
@@ -35,7 +40,7 @@ class CanvasView:
             )
         )
         points = torch.stack(torch.meshgrid(x, y, indexing="xy"))
-        return point_of(canvas.transforms[:, :, look_up(canvas.owner, points)], points)
+        return self._scans.locate(point_of(canvas.transforms[:, :, look_up(canvas.owner, points)], points))
 
 
 class PaintView:
@@ -71,8 +76,9 @@ class PaintView:
             image += Grain(paint[:1], self._settings.look).marks(*places, window)
         return image
 
-    def sources(self, window: Window) -> Tensor:  # -> [2, h, w], in the atlas
-        return self._touches[1].trace_over(self._drawing.sources(self._surface, self.size, window), window)
+    def sources(self, window: Window) -> Sources:
+        points = self._drawing.sources(self._surface, self.size, window)
+        return self._surface.scans.locate(self._touches[1].trace_over(points, window))
 
     def _paint(self, window: Window) -> Tensor:  # -> YCbCr [3, h, w]
         smooth = self._smooth(window)
@@ -80,4 +86,28 @@ class PaintView:
         return self._touches[0].lay_over(paint, window)
 
 
-View = CanvasView | PaintView
+class Overpainted:
+    """One view, with parts of others over it."""
+
+    def __init__(self, ground: "View", parts: Sequence[tuple["View", Border, int]]) -> None:
+        """Each part comes with the number of its first painting."""
+        self.size: Size = ground.size
+        self._ground, self._parts = ground, parts
+
+    def render(self, window: Window) -> Tensor:  # -> RGB [3, h, w]
+        image = self._ground.render(window)
+        for view, border, _ in self._parts:
+            if border.reaches(window):
+                paint = view.render(window)
+                image.lerp_(paint, border.cover(paint, window))
+        return image
+
+    def sources(self, window: Window) -> Sources:
+        paintings, points = self._ground.sources(window)
+        for view, border, number in self._parts:
+            shows, (own, places) = border.cover(view.render(window), window) > 0.5, view.sources(window)
+            paintings, points = torch.where(shows, own + number, paintings), torch.where(shows, places, points)
+        return paintings, points
+
+
+View = CanvasView | PaintView | Overpainted

@@ -39,10 +39,9 @@ class Manner:
             overview, allowed = Pyramid(place.crop(atlas)).from_octave(octave), place.crop(usable)
             clutter = clutter_of(overview)
             swatches.append(pick_swatches(overview, clutter, allowed, -(-SWATCHES // len(places))))
-            rows = slice(place.top // GUIDE_PIXEL, math.ceil(place.bottom / GUIDE_PIXEL))
-            own = guides[:, rows, : math.ceil(place.right / GUIDE_PIXEL)]
             heights = torch.linspace(0, 1, clutter.shape[1], device=atlas.device)
-            own.copy_(resize(guides_of(heights, _intrusions(overview, clutter, allowed), look), own.shape[1:]))
+            own = guides_of(heights, _intrusions(overview, clutter, allowed), look)
+            guides += laid_out(own, place, guides.shape[1:])
             for number, found in enumerate(bands):
                 band = overview.band(number) if number < OCTAVES else overview.octave(number)
                 found.append(_where_usable(torch.cat([band, contrast_of(band[:1])]), allowed))
@@ -53,6 +52,14 @@ class Manner:
         self.amplitudes = [amplitude_of((band[:3] - band[:3].mean(1, keepdim=True))[:, None]) for band in values]
         contrasts = (band[3].cpu().numpy() for band in values[:OCTAVES])
         self.contrasts = [(float(found.mean()), float(found.std())) for found in contrasts]
+
+
+def laid_out(guides: Tensor, place: Window, size: Sequence[int]) -> Tensor:  # [G, h, w] -> [G, *size]
+    """One painting's guides, at its place among those of the whole atlas."""
+    top, bottom, right = (math.ceil(edge / GUIDE_PIXEL) for edge in (place.top, place.bottom, place.right))
+    return F.pad(
+        resize(guides, (max(bottom - top, 1), right))[:, : bottom - top], (0, size[1] - right, top, size[0] - bottom)
+    )
 
 
 def _intrusions(overview: Pyramid, clutter: Tensor, usable: Tensor) -> Tensor:  # -> [1, h, w], as `clutter`

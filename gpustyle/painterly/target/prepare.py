@@ -9,13 +9,14 @@ from torch import Tensor
 from gpustyle.ops.sampling import Pyramid, resize
 from gpustyle.ops.window import Window
 from gpustyle.painterly.method import method_for
+from gpustyle.painterly.scribbles import Guidance
 from gpustyle.painterly.source.prepare import Source
 from gpustyle.painterly.statistics import guides_of
 from gpustyle.painterly.target.palette import Palette
 from gpustyle.painterly.target.people import People, find_people
 from gpustyle.painterly.target.photo import Photo
 from gpustyle.painterly.target.underpainting import underpaint
-from gpustyle.settings.look import TargetLook
+from gpustyle.settings.look import Look
 from gpustyle.settings.painterly import PainterlySettings
 
 
@@ -45,6 +46,7 @@ def prepare_target(
     palette: Palette | None,
     source: Source,
     settings: PainterlySettings,
+    guidance: Guidance | None = None,
 ) -> Target:
     extent, octave, look = photo.colours.extent, photo.overview_octave, settings.look
     detail = photo.pixels.new_full((1, *(-(-side // 2 ** (octave + 2)) for side in extent)), settings.detail)
@@ -53,8 +55,8 @@ def prepare_target(
 
     if palette and method_for(settings).underpaints:
         people = find_people(photo, look)
-        paint, own_colours = underpaint(photo, palette, people, detail, source.atlas.manner, look)
-        guides = Pyramid(_guides(photo, people, look), extent)
+        paint, own_colours = underpaint(photo, palette, guidance, people, detail, source.atlas.manner, look)
+        guides = Pyramid(_guides(photo, people, guidance, look), extent)
         return Target(photo.window, tile, Pyramid(paint), octave, own_colours, Pyramid(detail, extent), guides, people)
 
     colours = photo.colours.image
@@ -65,10 +67,16 @@ def prepare_target(
     return Target(photo.window, tile, Pyramid(colours[:1]), octave, colours, Pyramid(detail, extent))
 
 
-def _guides(photo: Photo, people: People, look: TargetLook) -> Tensor:  # [2, h, w]
-    """Skin and calm places ask for fewer intrusions than none, so that they get the fewest. Busy places ask for some."""
+def _guides(photo: Photo, people: People, guidance: Guidance | None, look: Look) -> Tensor:  # [G, h, w]
+    """Skin and calm places ask for fewer intrusions than none, so as to get the fewest. Busy places ask for some."""
     clutter = photo.clutter / (photo.overview.octave(3)[:1] + 0.1)
     calm = clutter.div_(look.calm_clutter).square_().neg_().clamp_(min=-20).exp_()
     asked = calm.mul_(-look.calm_smoothness).add_(1)
     asked.sub_(resize(people.likeness, calm.shape[1:]), alpha=look.skin_smoothness)
-    return guides_of(photo.heights(calm.shape[1]), asked, look)
+    guides = guides_of(photo.heights(calm.shape[1]), asked, look)
+    if guidance is None:
+        return guides
+    # Half way between the painting's two values, a place has no wish either way.
+    on_painting, on_photo = look.scribble_weight
+    places = resize(guidance.places, calm.shape[1:]).clamp(max=2)
+    return torch.cat([guides, places.mul_(on_photo).add_(on_painting / 2)])

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from gpustyle.ops.orientation import structure_of
 from gpustyle.ops.sampling import Pyramid, blur, halve, resize
+from gpustyle.painterly.scribbles import Guidance
 from gpustyle.painterly.source.manner import Manner
 from gpustyle.painterly.target.contrast import restate
 from gpustyle.painterly.target.palette import Palette
@@ -15,7 +16,13 @@ from gpustyle.settings.look import TargetLook
 
 
 def underpaint(
-    photo: Photo, palette: Palette, people: People, detail: Tensor, manner: Manner, look: TargetLook
+    photo: Photo,
+    palette: Palette,
+    guidance: Guidance | None,
+    people: People,
+    detail: Tensor,
+    manner: Manner,
+    look: TargetLook,
 ) -> tuple[Tensor, Tensor]:  # YCbCr [3, H, W] each: in the painter's colours, and in the photo's
     extent, size, luma = photo.colours.extent, photo.overview.image.shape[1:], photo.overview.image[:1]
     # 1 at the usual detail, and 0 where the photo is to be followed closely. A face is simplified by its own size.
@@ -26,7 +33,10 @@ def underpaint(
     own = torch.cat([simple, blur(photo.overview.image[1:], 2)])
 
     lines = Pyramid(simple).band(0, 2).clamp_(max=0)  # the dark side of each edge
-    change = _laid_in(own, lines, palette(own, photo.heights(size[0])), manner, look).sub_(own)
+    recoloured = palette(own, photo.heights(size[0]))
+    if guidance:
+        recoloured = guidance.recolour(recoloured, own, resize(guidance.places, size))
+    change = _laid_in(own, lines, recoloured, manner, look).sub_(own)
     freedom = resize(1 - 0.8 * people.smallness, size)  # a small face has no room for it
     tint = _tint(change, people.likeness, freedom, look)
     tint[:1] += _in_planes(simple, freedom, look)
