@@ -26,15 +26,18 @@ from gpustyle.images.spool import Finished, MemorySpool, Spool, has_scratch, scr
 from gpustyle.images.vips import Dpi
 from gpustyle.memory import Budget, with_retry
 from gpustyle.ops.modes import plain_torch
+from gpustyle.ops.window import Window
 from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.rendering import (
     CELL,
     MapWindows,
+    Rectangle,
     Rendering,
     plan_windows,
     render_pixels,
     render_shrinking,
     render_windows,
+    window_in,
 )
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import settings_of
@@ -91,6 +94,18 @@ class Result:
                     window.crop(image).copy_(pixels)
             self._image = image.clamp_(0, 1)
         return self._image
+
+    def render(self, window: Rectangle) -> Tensor:  # -> [C, h, w], in 0..1
+        """That part of `image`, without drawing the rest."""
+        part, tile = window_in(window, self.height, self.width), self.rendering.tile
+        pieces = Window(0, 0, self.height, self.width).split(tile, tile) if tile else [part]
+        with self._stopwatch("render"), plain_torch():
+            image = with_retry(lambda: torch.empty(self.rendering.channels, *part[2:], device=self.device))
+            for piece in pieces:
+                if (shared := piece.intersect(part)).height and shared.width:
+                    pixels = with_retry(functools.partial(self.rendering.render, piece))
+                    shared.relative_to(part).crop(image).copy_(shared.relative_to(piece).crop(pixels))
+            return image.clamp_(0, 1)
 
     def save(
         self, path: str | os.PathLike[str], progress: Progress = no_progress, map_windows: MapWindows | None = None

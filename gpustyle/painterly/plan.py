@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import Size
 from gpustyle.ops.modes import plain_torch
 from gpustyle.ops.window import Window
@@ -22,9 +21,8 @@ from gpustyle.painterly.source.atlas import Atlas
 from gpustyle.painterly.stages import Stages, key_for
 from gpustyle.painterly.strokes import Strokes
 from gpustyle.painterly.target.prepare import Target
+from gpustyle.rendering import Rectangle, window_in
 from gpustyle.settings.painterly import PainterlySettings
-
-Rectangle = tuple[int, int, int, int]  # top, left, height, width
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -110,10 +108,7 @@ class Plan:
 
     def _viewed(self, size: Size | None, window: Rectangle | None) -> tuple[View, Window]:
         height, width = size or self.size
-        whole = Window(0, 0, height, width)
-        part = Window(*window or whole)
-        if min(part.height, part.width) < 1 or part.intersect(whole) != part:
-            raise GpustyleError(f"window {tuple(part)} is not inside a picture of {width} x {height}")
+        part = window_in(window or (0, 0, height, width), height, width)
         if (view := vars(self).get("latest_view")) is None or view.size != (height, width):
             view = vars(self)["latest_view"] = self.view((height, width), Stages())
         return view, part

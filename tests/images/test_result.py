@@ -388,3 +388,14 @@ def test_a_result_is_an_array(noise, device, dtype, channels):
     assert floats.dtype == np.float32 and np.array_equal(floats, pixels.squeeze())
     with pytest.raises(ValueError, match="copy=False"):
         np.asarray(result, copy=False)
+
+
+@pytest.mark.parametrize(("tile", "drawn"), [(None, 30 * 50), (32, 4 * 32 * 32)])
+def test_a_window_is_that_part_of_the_image_and_the_rest_is_not_drawn(device, tile, drawn):
+    pixels = np.random.default_rng(0).integers(1, 256, (100, 130, 4), dtype=np.uint8)
+    result = copy_of(pixels, device, tile=tile)
+    window = result.render((20, 40, 30, 50))
+    assert area(result.rendering.drawn) == drawn
+    assert torch.equal(window, result.image[:, 20:50, 40:90])
+    with pytest.raises(GpustyleError, match="not inside"):
+        result.render((90, 0, 20, 20))
