@@ -1,6 +1,6 @@
 // Making elements and listening to them, for any page. Text enters only as text nodes, never as markup.
 
-const $ = (selector) => document.querySelector(selector);
+export const $ = (selector) => document.querySelector(selector);
 
 // An attribute that is a function is a listener. Children may be nested lists, and those that are null or false are left out.
 function fill(element, attributes, children) {
@@ -11,17 +11,17 @@ function fill(element, attributes, children) {
   for (const child of children.flat(Infinity)) if (child != null && child !== false) element.append(child);
   return element;
 }
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
+export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-function refill(element, ...children) {
+export function refill(element, ...children) {
   element.replaceChildren();
   return fill(element, {}, children);
 }
 
 // A command, and a button that copies it. Where the browser refuses, the command is left selected.
-function copyable(command) {
+export function copyable(command) {
   const code = html("code", {}, command);
   const click = () =>
     Promise.resolve()
@@ -32,7 +32,7 @@ function copyable(command) {
 }
 
 // `move` gets each event of a drag and the one before it. A press that goes nowhere is a `tap`.
-function onDrag(element, move, tap = () => {}) {
+export function onDrag(element, move, tap = () => {}) {
   element.addEventListener("pointerdown", (down) => {
     if (down.button !== 0) return;
     let last = down;
@@ -50,7 +50,7 @@ function onDrag(element, move, tap = () => {}) {
 
 // `actions` is by key: a letter in lower case, which also answers to its capital, or a name such as "Shift+ArrowUp".
 // They work wherever the focus is, except that a slider or a menu keeps its own plain arrows.
-function onKeys(actions, isActive = () => true) {
+export function onKeys(actions, isActive = () => true) {
   addEventListener("keydown", (event) => {
     if (!isActive() || event.ctrlKey || event.metaKey || event.altKey) return;
     const key = event.key.length === 1 ? event.key.toLowerCase() : (event.shiftKey ? "Shift+" : "") + event.key;

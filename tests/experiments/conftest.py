@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -45,16 +43,6 @@ def scheduler():
     )
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
-
-
-@pytest.fixture(scope="module")
-def browser():
-    sync_api = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium on the PATH")
-    with sync_api.sync_playwright() as playwright:
-        # No name resolves, so neither the page nor the browser's own services can reach a host.
-        yield playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
 
 @pytest.fixture
