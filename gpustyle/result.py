@@ -30,6 +30,7 @@ from gpustyle.ops.window import Window
 from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.rendering import (
     CELL,
+    WINDOW_PIXELS,
     MapWindows,
     Rectangle,
     Rendering,
@@ -98,7 +99,9 @@ class Result:
     def render(self, window: Rectangle) -> Tensor:  # -> [C, h, w], in 0..1
         """That part of `image`, without drawing the rest."""
         part, tile = window_in(window, self.height, self.width), self.rendering.tile
-        pieces = Window(0, 0, self.height, self.width).split(tile, tile) if tile else [part]
+        side = math.isqrt(WINDOW_PIXELS[self.device.type])
+        even = (math.ceil(length / max(round(length / side), 1)) for length in (part.height, part.width))
+        pieces = Window(0, 0, self.height, self.width).split(tile, tile) if tile else part.split(*even)
         with self._stopwatch("render"), plain_torch():
             image = with_retry(lambda: torch.empty(self.rendering.channels, *part[2:], device=self.device))
             for piece in pieces:

@@ -59,7 +59,8 @@ class Export:
         library = self._library
         try:
             check_destination(self.path, [], work.print_size(library))
-            painter = Painter(library[work.painting].path, **machine, **work.values(), **work.masks(library))
+            masks = work.masks(library, lambda key: library[key].path)
+            painter = Painter(library[work.painting].path, **machine, **work.values(), **masks)
             result = painter(library[work.photo].path, self._report)
             result.save(self.path, self._report)
         except GpustyleError as error:

@@ -41,7 +41,7 @@ class Library:
         self._folder = folder
         self._names: dict[Path, str] = {}
         self.entries: dict[str, Entry] = {}
-        self._decoded = functools.lru_cache(6)(_decoded)
+        self._decoded = functools.lru_cache(8)(_decoded)
         for each in PAINTINGS.values():
             picture = open_picture(each.path, "painting")
             size = picture.height, picture.width

@@ -1,9 +1,11 @@
 """What the user has brushed, and the masks that it comes to."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from msgspec import Meta, Struct
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
@@ -12,6 +14,7 @@ from gpustyle.studio.library import Entry, fitted
 
 MASK_SIDE = 1024
 FEATHER = 2.0  # pixels of the mask
+VERSIONS = 6  # a spot that is redone more often than this begins again
 
 Length = Annotated[float, Meta(ge=-4, le=4)]  # in long sides of the picture; a drag may leave it
 
@@ -27,34 +30,67 @@ class Mark(Struct, frozen=True):
 
 
 def masks_of(marks: Sequence[Mark], photo: Entry, painting: Entry) -> dict[str, Any]:
-    """The settings that the marks on these two pictures stand for."""
+    """The settings that the marks on these two pictures stand for. A region's painting is given by its id."""
     on_photo, on_painting = ([mark for mark in marks if mark.on == each.id] for each in (photo, painting))
+    others = dict.fromkeys(mark.painting for mark in on_photo if mark.brush == "other" and mark.painting != painting.id)
+    regions = [(_mask(_layer(on_photo, "other"), photo.size, other), other) for other in others]
     masks = {
-        "mask": _mask(on_photo, "unpainted", photo.size, inverted=True),
-        "detail_mask": _mask(on_photo, "finer", photo.size),
-        "painting_mask": _mask(on_painting, "never", painting.size, inverted=True),
+        "mask": _inverted(_mask(_layer(on_photo, "unpainted"), photo.size)),
+        "detail_mask": _mask(_layer(on_photo, "finer"), photo.size),
+        "painting_mask": _inverted(_mask(_layer(on_painting, "never"), painting.size)),
+        "region": [region for region in regions if region[0]],
+        "redo": _redo_masks(_layer(on_photo, "redo"), photo.size),
     }
     return {name: mask for name, mask in masks.items() if mask}
 
 
-def _mask(marks: Sequence[Mark], brush: str, size: Size, inverted: bool = False) -> Image.Image | None:
-    layer = tuple((mark, mark.brush == brush) for mark in marks if mark.brush in (brush, "eraser"))
-    return _drawn(layer, size, inverted)
+def _layer(marks: Sequence[Mark], brush: str) -> tuple[Mark, ...]:
+    """The marks that bear on one brush's masks."""
+    own = (mark for mark in marks if mark.brush in (brush, "eraser"))
+    return tuple(itertools.dropwhile(lambda mark: mark.brush == "eraser", own))
 
 
-@functools.lru_cache(64)
-def _drawn(layer: tuple[tuple[Mark, bool], ...], size: Size, inverted: bool) -> Image.Image | None:
-    """White where the last mark over a pixel adds to the layer. None if that is next to nowhere."""
-    if not any(adds for _, adds in layer):
+@functools.lru_cache(32)
+def _mask(layer: tuple[Mark, ...], size: Size, painting: str = "") -> Image.Image | None:
+    """White where the last mark over a pixel is the brush's, with this painting."""
+    if not layer:
         return None
-    mask = Image.new("L", fitted(size, MASK_SIDE)[::-1])
+    mask = _blank(size)
+    for mark in layer:
+        _draw(mask, mark, 255 * (mark.brush != "eraser" and mark.painting == painting))
+    return _softened(mask)
+
+
+@functools.lru_cache(4)
+def _redo_masks(layer: tuple[Mark, ...], size: Size) -> tuple[Image.Image, ...]:
+    """Each mask costs a solve. So the first has all spots, the second those that were brushed twice, and so on."""
+    version = _blank(size)
+    for mark in layer:
+        spot = _blank(size)
+        _draw(spot, mark, 255)
+        version.paste(0 if mark.brush == "eraser" else version.point(lambda n: n % VERSIONS + 1), spot)
+    versions = np.asarray(version)
+    masks = (_softened(Image.fromarray(versions > number).convert("L")) for number in range(versions.max()))
+    return tuple(filter(None, masks))
+
+
+def _blank(size: Size) -> Image.Image:
+    return Image.new("L", fitted(size, MASK_SIDE)[::-1])
+
+
+def _draw(mask: Image.Image, mark: Mark, value: int) -> None:
+    points, radius = [(x * MASK_SIDE, y * MASK_SIDE) for x, y in mark.points], mark.radius * MASK_SIDE
     pen = ImageDraw.Draw(mask)
-    for mark, adds in layer:
-        points, radius = [(x * MASK_SIDE, y * MASK_SIDE) for x, y in mark.points], mark.radius * MASK_SIDE
-        pen.line(points, 255 * adds, round(2 * radius))
-        for point in points:
-            pen.circle(point, radius, 255 * adds)
-    mask = mask.filter(ImageFilter.GaussianBlur(FEATHER))
-    if not any(mask.histogram()[128:]):
-        return None
-    return ImageOps.invert(mask) if inverted else mask
+    pen.line(points, value, round(2 * radius))
+    for point in points:
+        pen.circle(point, radius, value)
+
+
+def _softened(mask: Image.Image) -> Image.Image | None:
+    """None if next to nothing is white."""
+    soft = mask.filter(ImageFilter.GaussianBlur(FEATHER))
+    return soft if any(soft.histogram()[128:]) else None
+
+
+def _inverted(mask: Image.Image | None) -> Image.Image | None:
+    return mask and ImageOps.invert(mask)

@@ -80,8 +80,11 @@ class Previews:
     def _paint(self, quality: str, work: Work, side: int) -> Result:
         # A thumbnail is drawn once, and must not push out a painter that is in use.
         painter = (self._new_painter if quality == "thumbnail" else self._painter)(quality, work.painting)
-        photo = self._library.picture(work.photo, reduced=quality != "result")
-        return painter(photo, self._carry_on, **work.values() | work.masks(self._library) | {"size": side})
+        picture = functools.partial(self._library.picture, reduced=quality != "result")
+        settings = work.values() | work.masks(self._library, picture) | {"size": side}
+        if quality != "result":
+            settings.pop("redo", None)  # all of a draft's strokes are other ones anyway
+        return painter(picture(work.photo), self._carry_on, **settings)
 
     def _new_painter(self, quality: str, painting: str) -> Painter:
         if quality == "result":  # the others cannot spare the time

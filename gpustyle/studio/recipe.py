@@ -26,7 +26,9 @@ def write_recipe(file: IO[bytes], order: Order, library: Library, device_type: s
     with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
 
         def stored(value: Any, stem: str) -> Any:
-            """What the config says for a setting, once its pictures are in the archive."""
+            """What the config says for a value, once its pictures are in the archive."""
+            if isinstance(value, list | tuple):
+                return [stored(item, f"{stem}-{number}") for number, item in enumerate(value, 1)]
             if isinstance(value, Image.Image):
                 with archive.open(f"{stem}.png", "w") as member:
                     value.save(member, "PNG")
@@ -37,7 +39,7 @@ def write_recipe(file: IO[bytes], order: Order, library: Library, device_type: s
 
         stored(library[work.photo], "photo")
         stored(library[work.painting], "painting")
-        masks = {name: stored(mask, name) for name, mask in work.masks(library).items()}
+        masks = {name: stored(value, name) for name, value in work.masks(library, library.__getitem__).items()}
         archive.writestr(CONFIG, tomli_w.dumps({"format": CONFIG_FORMAT, **work.values(), **masks}))
         archive.writestr("command.txt", command_for(order, library, device_type) + "\n")
 

@@ -1,5 +1,6 @@
 """All that decides a picture, as the page sends it, and the controls that the page offers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -40,8 +41,12 @@ class Work(Struct, frozen=True):
         values = check_values(PainterlySettings, dict(self.settings))
         return {name: value for name, value in values.items() if value is not None}
 
-    def masks(self, library: Library) -> dict[str, Any]:
-        return masks_of(self.marks, library[self.photo], library[self.painting])
+    def masks(self, library: Library, painting_for: Callable[[str], Any]) -> dict[str, Any]:
+        """What the marks are, as settings. `painting_for` gives a region's painting from its id."""
+        masks = masks_of(self.marks, library[self.photo], library[self.painting])
+        if "region" in masks:
+            masks["region"] = [(mask, painting_for(key)) for mask, key in masks["region"]]
+        return masks
 
     def print_size(self, library: Library) -> Size:
         size, long_side = library[self.photo].size, PainterlySettings.resolve(**self.values()).long_side

@@ -48,6 +48,9 @@ def test_tiles_and_the_recipe_give_the_export(studio, tmp_path, monkeypatch):
     painting = studio.upload("painting", "my scan.JPG", (SAMPLES / "morisot_villa.jpg").read_bytes()).json["id"]
     photo = studio.work["photo"]
     marks = [mark(photo, "unpainted", 0.5, 0.5), mark(photo, "finer", 0.2, 0.2), mark(painting, "never", 0.4, 0.4)]
+    other = studio.upload("painting", "other", (SAMPLES / "morisot_sand.jpg").read_bytes()).json["id"]
+    marks += [mark(photo, "other", 0.4, 0.6, painting=other), mark(photo, "other", 0.9, 0.7, painting="starry-night")]
+    marks += [mark(photo, "redo", 0.4, 0.3), mark(photo, "redo", 0.45, 0.3)]
     settings = [["size", "8in"], ["dpi", 200], ["detail", 0.7], ["seed", 2]]
     work = {"photo": photo, "painting": painting, "settings": settings, "marks": marks}
     export = exported(studio, work, "png")

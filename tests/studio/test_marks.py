@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gpustyle.studio.library import Entry
-from gpustyle.studio.marks import MASK_SIDE, Mark, masks_of
+from gpustyle.studio.marks import MASK_SIDE, VERSIONS, Mark, masks_of
 
 PHOTO = Entry("photo", "photo", "a.jpg", (300, 400), Path(), Path())
 PAINTING = Entry("painting", "painting", "b.jpg", (500, 250), Path(), Path())
@@ -50,3 +50,26 @@ def test_marks_that_are_erased_or_off_the_picture_give_no_mask():
         Mark("photo", "finer", 0.05, ((0.5, 0.9),)),
     ]
     assert masks_of(marks[:1], PHOTO, PAINTING) and masks_of(marks, PHOTO, PAINTING) == {}
+
+
+def dab(brush, x, **more):
+    return Mark("photo", brush, 0.05, ((x, 0.3),), **more)
+
+
+def white_at(mask, *places):
+    return [mask.getpixel((round(x * MASK_SIDE), round(0.3 * MASK_SIDE))) == 255 for x in places]
+
+
+def test_redone_spots_share_masks_and_their_number_is_bounded():
+    marks = [dab("redo", x) for x in (0.2, 0.5, 0.8, 0.5, 0.8)] + [dab("eraser", 0.8)]
+    masks = masks_of(marks, PHOTO, PAINTING)["redo"]
+    assert [white_at(mask, 0.2, 0.5, 0.8) for mask in masks] == [[True, True, False], [False, True, False]]
+    counts = [len(masks_of([dab("redo", 0.5)] * times, PHOTO, PAINTING)["redo"]) for times in range(1, VERSIONS + 3)]
+    assert counts == [*range(1, VERSIONS + 1), 1, 2]
+
+
+def test_each_place_goes_to_the_painting_that_was_brushed_there_last():
+    brushed = [("a", 0.2), ("b", 0.5), ("a", 0.5), ("b", 0.8), ("c", 0.35), (PAINTING.id, 0.35)]
+    regions = masks_of([dab("other", x, painting=key) for key, x in brushed], PHOTO, PAINTING)["region"]
+    found = {key: white_at(mask, 0.2, 0.5, 0.8) for mask, key in regions}
+    assert found == {"a": [True, True, False], "b": [False, False, True]}

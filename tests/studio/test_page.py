@@ -164,6 +164,22 @@ def test_brush_erase_undo_redo_and_reload(visit, photo):
     assert difference(picture(page), plain) == 0
 
 
+def test_redo_and_another_painting_change_their_spot_alone(visit):
+    page = visit()
+    versions = [picture(page)]
+    for tool in ("Redo this spot", "Redo this spot", "Another painting"):
+        if tool == "Another painting":
+            page.get_by_role("button", name=tool).click()
+            page.get_by_label("Painting of the brush").select_option("morisot-sand")
+        brush(page, tool)
+        now = picture(page)
+        assert min(difference(middle(now), middle(earlier)) for earlier in versions) > ALIKE
+        assert difference(now[:70], versions[0][:70]) == 0
+        versions.append(now)
+    blueness = [(middle(each)[..., 2] - middle(each)[..., 0]).mean() for each in versions]
+    assert blueness[-1] < min(blueness[:-1]) - 20
+
+
 def test_the_painting_comes_to_the_stage_to_be_brushed(visit, studio):
     page = visit()
     plain = picture(page)

@@ -25,8 +25,11 @@ export const isTrying = () => tried !== null;
 
 // A step, as the server takes it.
 function workOf({ photo, painting, settings, marks }) {
-  const own = saved.marks.slice(0, marks).filter((mark) => mark.on === photo || mark.on === painting);
-  return { photo, painting, settings: Object.entries(settings), marks: own };
+  const marksOn = (id) => {
+    const own = saved.marks.slice(0, marks).filter((mark) => mark.on === id);
+    return own.slice(own.findLastIndex((mark) => mark.wipes) + 1);
+  };
+  return { photo, painting, settings: Object.entries(settings), marks: [photo, painting].flatMap(marksOn) };
 }
 export const work = () => workOf({ ...step(), settings: tried ?? step().settings });
 export const kept = () => (saved.kept?.photo === step().photo ? saved.kept : null);
@@ -79,7 +82,7 @@ export function keep() {
 // One more step, which can be undone: both pictures are wiped, and the kept marks are made again.
 export function restore() {
   const { photo, painting, settings, marks } = saved.kept;
-  const wipes = [photo, painting].map((on) => ({ on, brush: "eraser", radius: 1, points: [[0.5, 0.5]] }));
+  const wipes = [photo, painting].map((on) => ({ on, wipes: true }));
   commit({ painting, settings: Object.fromEntries(settings) }, [...wipes, ...marks]);
 }
 

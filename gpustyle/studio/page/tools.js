@@ -18,6 +18,14 @@ export const TOOLS = {
     name: "Finer here", key: "f", side: "photo", tint: "#7dff8a", hint: "Brush where you want smaller strokes",
     icon: "M4 20l1-4L17 4l3 3L8 19zM14 7l3 3M13 20h.01M17 20h.01M21 20h.01",
   },
+  redo: {
+    name: "Redo this spot", key: "r", side: "photo", tint: "#ffd54f", hint: "Brush a spot for other strokes, as often as you like",
+    icon: "M20 12a8 8 0 1 1-3-6.2M18 2v5h-5",
+  },
+  other: {
+    name: "Another painting", key: "a", side: "photo", tint: "#d28bff", hint: "Brush where to paint with",
+    icon: "M8 8h13v12H8zM16 8V4H3v12h5M8 18l4-4 3 3 2-2 4 3",
+  },
   never: {
     name: "Never use this", key: "n", side: "painting", tint: "#ff4040", hint: "Brush the parts of the painting to leave out",
     icon: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M6 6l12 12",
