@@ -19,21 +19,28 @@ from gpustyle.experiments.folder import Folder, Record
 from gpustyle.experiments.runner import run_experiment
 
 ROOT = Path(__file__).parents[1]
-PAGE, FIGURES = ROOT / "docs/experiments.md", ROOT / "docs/images"
+PAGES, FIGURES = [ROOT / "docs/experiments.md", ROOT / "docs/method.md"], ROOT / "docs/images"
 FIGURE_WIDTH = 1200
 # Each config, and the axes that get a table of mean scores.
-CONFIGS = {"figure2": ["variant"], "figures7_8": [], "ablation": ["variant"], "paget_table": ["order", "window"]}
+CONFIGS = {
+    "figure2": ["variant"],
+    "figures7_8": [],
+    "ablation": ["variant"],
+    "look_ablation": ["variant"],
+    "paget_table": ["order", "window"],
+}
 
 
 def main() -> None:
     chromium = shutil.which("chromium") or sys.exit("the screenshot of the report needs chromium on the PATH")
-    page = PAGE.read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as scratch:
         for name, axes in CONFIGS.items():
             experiment, folder, records = run(name, Path(scratch))
             save_figure(folder.sheet, name)
             block = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            page = re.sub(block, score_table(experiment, records, axes), page, count=1, flags=re.DOTALL)
+            for page in PAGES:
+                text = re.sub(block, score_table(experiment, records, axes), page.read_text("utf-8"), flags=re.DOTALL)
+                page.write_text(text, "utf-8")
         screenshot = Path(scratch, "report.png")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(
@@ -43,7 +50,6 @@ def main() -> None:
             tab.goto(run("strokes", Path(scratch))[1].report.as_uri(), wait_until="networkidle")
             tab.screenshot(path=screenshot)
         save_figure(screenshot, "report")
-    PAGE.write_text(page, encoding="utf-8")
 
 
 def run(name: str, scratch: Path) -> tuple[Experiment, Folder, list[Record]]:

@@ -29,17 +29,20 @@ def main() -> None:
             if errors := [record["error"] for record in records if record["status"] != "done"]:
                 sys.exit(errors[0])
             pictures = [Image.open(Path(scratch, record["image"])).convert("RGB") for record in records]
+        captions = [caption(experiment, run) for run in experiment.runs]
         if config.stem == "hero":
             figure = equation(experiment.runs[0], pictures[0])
-        elif config.stem == "gallery":
-            figure = stacked([row(pictures[:2]), row(pictures[2:])])
+        elif config.stem == "guide":
+            figure = stacked([row(scribbles(experiment.runs[1])), row(pictures, captions)])
+        elif config.stem == "size":
+            figure = stacked([row(pictures, captions), row(list(map(close_up, pictures)))])
         else:
-            figure = row(pictures, [caption(experiment, run) for run in experiment.runs])
+            figure = row(pictures, captions)
         figure.save(ROOT / "docs/images" / f"{config.stem}.jpg", quality=78, optimize=True)
 
 
 def caption(experiment: Experiment, run: Run) -> str:
-    axis = next(axis for axis, values in experiment.axes.items() if len(values) > 1)
+    axis = next(axis for axis, values in experiment.axes.items() if len(values) > 1 or len(experiment.runs) == 1)
     return f"{axis} = {run.position[axis]}" if axis in run.varied else str(run.position[axis])
 
 
@@ -65,6 +68,19 @@ def stacked(rows: list[Image.Image], gap: int = GAP) -> Image.Image:
         figure.paste(each, (0, top))
         top += each.height + gap
     return figure
+
+
+def scribbles(run: Run) -> list[Image.Image]:
+    """Each guide over its picture."""
+    pictures = (Image.open(path).convert("RGBA") for path in run.paths("photo", "painting")[::-1])
+    pairs = zip(pictures, map(Image.open, run.paths("guide")), strict=True)
+    return [Image.alpha_composite(picture, guide.resize(picture.size)).convert("RGB") for picture, guide in pairs]
+
+
+def close_up(picture: Image.Image) -> Image.Image:
+    """The same part of each, whatever its size."""
+    box = 0.4 * picture.width, 0.18 * picture.height, 0.56 * picture.width, 0.34 * picture.height
+    return picture.resize((600, 600 * picture.height // picture.width), Image.Resampling.LANCZOS, box)
 
 
 def equation(run: Run, result: Image.Image) -> Image.Image:

@@ -46,7 +46,8 @@ def follow(source: Scribbles, guides: Sequence[tuple[Picture, float]], photo: Pi
                 )
         points += _by_ink(colours, found, inks)
         weights += [weight] * len(inks)
-    places, colours = _spread(points, blur(overview.octave(1)), REACH)
+    places, colours = _spread(points, overview.octave(1), REACH)
+    places = F.max_pool2d(places, 3, 1, 1)  # over the mixed colours of its outline, which would be a fringe
     return Guidance(places * constant(tuple(weights), 3, places.device), colours, source.colours)
 
 

@@ -56,10 +56,10 @@ class PaintingLook(Constants):
     tone_weight: PerBrush = share((0.13, 0.2, 0.4, 0.6, 0.6), "Weight of the mean luma in a match.")
     height_weight: float = weight(0.085, "Weight of height in the frame, as a guide.")
     intrusion_weight: float = weight(0.012, "Weight of flecks and bold shapes in the painting, as a guide.")
-    scribble_weight: tuple[float, ...] = share((0.04, 0.25), "Weight of a scribble on the painting, and on the photo.")
+    scribble_weight: tuple[float, ...] = share((0.05, 0.6), "Weight of a scribble on the painting, and on the photo.")
     guide_weight: PerBrush = weight((1.0, 0.9, 0.6, 0.0, 0.0), "Weight of all guides.")
     boldness: PerBrush = share((0.6, 0.6, 0.55, 0.0, 0.0), "The share of a patch's own contrast that is free of cost.")
-    motif_cost: PerBrush = weight((1.2, 1.2, 0.8, 0.0, 0.0), "Cost of eyes, windows and other things in the painting.")
+    motif_cost: PerBrush = weight((1.8, 1.8, 1.2, 0.0, 0.0), "Cost of eyes, windows and other things in the painting.")
     dullness_cost: PerBrush = weight((13.0, 13.0, 11.0, 5.0, 2.0), "Cost of places with little brushwork.")
 
 

@@ -87,7 +87,7 @@ def test_a_scribble_gives_its_whole_place_the_paint_that_it_points_to(quick, gro
     from_right = [(each.plan.sources()[1][0] > 400).float() for each in (usual, guided)]
     assert sky.crop(from_right[0]).mean() < 0.2 and sky.crop(from_right[1]).mean() > 0.9
     assert (sky.crop(guided.image).mean((1, 2)).cpu() - scan[..., 400:].mean((1, 2))).abs().max() < 0.08
-    assert land.crop(guided.image - usual.image).mean((1, 2)).abs().max() < 0.04
+    assert land.crop(guided.plan.target.paint.image - usual.plan.target.paint.image).mean((1, 2)).abs().max() < 0.02
 
 
 def test_guides_and_masks_that_cannot_be_meant_are_refused(photo, painting, quick):

@@ -15,6 +15,7 @@ from gpustyle.settings.painterly import PainterlySettings
 
 Searches = dict[int, GroupedSearch]  # by level
 BATCHES = 3  # in which blocks that pay for reuse search
+MOST_GUIDED_USES = 4  # that a batch is charged for, or a small scribble would be priced out
 
 
 def placements_of(found: Tensor, axes: Tensor | None, bank: Bank) -> Tensor:  # [K, N], [2, 2, N] -> [3, 2, K, N]
@@ -72,6 +73,7 @@ def _search_in_batches(queries: Queries, bank: Bank, settings: PainterlySettings
     for batch, were_used in zip(batches[1:], used, strict=False):
         taken = torch.where(were_used, places[:, found[-1][:, 0]], -2 * radius)
         x, y = (taken[..., None] - places[:, None]).square_()
-        search.penalise(x.add_(y).lt_(radius**2).sum(0), level.brush.reuse_cost)
+        uses = x.add_(y).lt_(radius**2).sum(0)
+        search.penalise(uses.clamp_(max=MOST_GUIDED_USES) if settings.guide else uses, level.brush.reuse_cost)
         found.append(search(batch))
     return torch.cat(found)[order.argsort()]

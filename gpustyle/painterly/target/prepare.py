@@ -71,12 +71,12 @@ def _guides(photo: Photo, people: People, guidance: Guidance | None, look: Look)
     """Skin and calm places ask for fewer intrusions than none, so as to get the fewest. Busy places ask for some."""
     clutter = photo.clutter / (photo.overview.octave(3)[:1] + 0.1)
     calm = clutter.div_(look.calm_clutter).square_().neg_().clamp_(min=-20).exp_()
-    asked = calm.mul_(-look.calm_smoothness).add_(1)
+    asked = calm.mul_(-look.calm_smoothness).add_(0.7)
     asked.sub_(resize(people.likeness, calm.shape[1:]), alpha=look.skin_smoothness)
     guides = guides_of(photo.heights(calm.shape[1]), asked, look)
     if guidance is None:
         return guides
     # Half way between the painting's two values, a place has no wish either way.
     on_painting, on_photo = look.scribble_weight
-    places = resize(guidance.places, calm.shape[1:]).clamp(max=2)
+    places = resize(guidance.places, calm.shape[1:]).square().clamp_(max=1.5)
     return torch.cat([guides, places.mul_(on_photo).add_(on_painting / 2)])
