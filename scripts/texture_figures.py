@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageOps
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import gpustyle
 
@@ -40,6 +41,31 @@ def tile_and_fill() -> None:
     save_rows([[photo, marked, gpustyle.synthesize(photo, fill=hole).to_pil(), pair]], "fill_and_tile")
 
 
+def light() -> None:
+    gravel = np.asarray(Image.open(SAMPLES[2]).convert("L"))
+    lit = Image.fromarray((gravel * np.linspace(1.1, 0.45, gravel.shape[1])).clip(0, 255).astype(np.uint8))
+    textures = [gpustyle.synthesize(lit, width=384, height=256, even_light=strength) for strength in (0, None)]
+    save_rows([[lit, *(texture.to_pil() for texture in textures)]], "light")
+
+
+def material() -> None:
+    gravel = Image.open(SAMPLES[2]).convert("L")
+    down, across = np.gradient(np.asarray(gravel.filter(ImageFilter.GaussianBlur(1.5))) / 24)
+    vectors = np.dstack([-across, down, np.ones_like(down)])
+    normals = Image.fromarray((127.5 * vectors / np.linalg.norm(vectors, axis=2, keepdims=True) + 128).astype(np.uint8))
+    texture = gpustyle.synthesize(gravel, maps=[normals], width=320, height=256)
+    save_rows([[gravel, normals, texture.to_pil(), texture.maps[0].to_pil()]], "material")
+
+
+def mix() -> None:
+    grass = ImageOps.colorize(Image.open(SAMPLES[1]).convert("L"), "#081404", "#b4dc6e")
+    gravel = Image.open(SAMPLES[2])
+    save_rows([[grass, gravel, gpustyle.synthesize([grass, gravel], mix=True, width=640, height=256).to_pil()]], "mix")
+
+
 if __name__ == "__main__":
     methods()
     tile_and_fill()
+    light()
+    material()
+    mix()

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from gpustyle.errors import GpustyleError
 from gpustyle.near_miss import near_miss
-from gpustyle.settings.definition import WEIGHT, Setting, settings_of
+from gpustyle.settings.definition import LISTED, WEIGHT, Setting, settings_of
 
 
 class Parser(argparse.ArgumentParser):
@@ -59,6 +59,8 @@ def given_settings(arguments: argparse.Namespace, owner: type) -> dict[str, Any]
 def _parsing(declared: Setting) -> dict[str, Any]:
     if declared.kind is bool:
         return {"action": argparse.BooleanOptionalAction}
+    if declared.columns == (LISTED,):
+        return {"action": "extend", "nargs": "+", "type": Path, "metavar": LISTED}
     if declared.columns:
         count = "+" if WEIGHT in declared.columns else len(declared.columns)
         metavar = (" ".join(declared.columns[:-1]), WEIGHT) if count == "+" else declared.columns

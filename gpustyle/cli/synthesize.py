@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import os
 import time
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 from gpustyle.cli.flags import add_config, add_settings, given_settings
 from gpustyle.cli.startup import load_torch
 from gpustyle.cli.terminal import progress_bar, say
-from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.file import read_settings
 from gpustyle.settings.texture import TextureSettings, settings_for_seeds
@@ -21,17 +19,23 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     synthesize = commands.add_parser(
         "synthesize", help=summary, description=summary, usage="%(prog)s SAMPLE [SAMPLE ...] -o OUT [settings]"
     )
-    synthesize.add_argument("samples", type=Path, nargs="+", metavar="SAMPLE", help="Several add their names to OUT.")
+    synthesize.add_argument(
+        "samples", type=Path, nargs="+", metavar="SAMPLE", help="Unless mixed, several add their names to OUT."
+    )
     synthesize.add_argument("--seeds", type=int, nargs="+", metavar="N", help="One texture each, named OUT_N.")
     synthesize.add_argument("--save-map", type=Path, metavar="FILE", help="Store where each pixel came from.")
     add_config(synthesize)
     add_settings(synthesize, TextureSettings)
     synthesize.set_defaults(run=_synthesize)
 
-    summary = "Rearrange a normal, height or roughness map as its sample was."
-    replay = commands.add_parser("replay", help=summary, description=summary, usage="%(prog)s MAP IMAGE -o OUT")
+    summary = "Rearrange normal, height or roughness maps as their sample was."
+    replay = commands.add_parser(
+        "replay", help=summary, description=summary, usage="%(prog)s MAP IMAGE [IMAGE ...] -o OUT"
+    )
     replay.add_argument("map", type=Path, metavar="MAP", help="From synthesize --save-map.")
-    replay.add_argument("image", type=Path, metavar="IMAGE", help="The size of the sample.")
+    replay.add_argument(
+        "images", type=Path, nargs="+", metavar="IMAGE", help="The size of the sample. Several add their names to OUT."
+    )
     add_settings(replay, CommonSettings, omit={"seed"})
     replay.set_defaults(run=_replay)
 
@@ -55,36 +59,36 @@ def write_textures(
 
     load_torch()
     from gpustyle.devices import describe_device
-    from gpustyle.images.destination import check_destination, check_writable
+    from gpustyle.images.destination import check_destination, check_distinct, check_writable, with_ending
+    from gpustyle.texture.result import map_paths
     from gpustyle.texture.synthesis import Request, Synthesis
 
-    synthesis = Synthesis(by_seed[0])
-    requests = [Request(picture, each) for picture in map(synthesis.open_sample, samples) for each in by_seed]
-    inputs = [*samples, by_seed[0].sample_mask, by_seed[0].fill, config]
-    destinations, taken = [], set()
-    for (name, settings), request in zip(itertools.product(samples, by_seed), requests, strict=True):
-        ending = f"_{name.stem}" * (len(samples) > 1) + f"_{settings.seed}" * (seeds is not None)
-        paths = [check_destination(_with_ending(output, ending), inputs, synthesis.output_size(request.sample))]
-        paths += [check_writable(_with_ending(save_map, ending), inputs)] if save_map else []
-        for path in paths:
-            if (real := os.path.realpath(path).casefold()) in taken:  # some drives ignore case
-                raise GpustyleError(f"cannot write {path}: two of this command's outputs would have that name")
-            taken.add(real)
-        destinations.append(paths)
+    first = by_seed[0]
+    synthesis = Synthesis(first)
+    sheets = synthesis.open_samples(samples)
+    requests = [Request(sheet, each) for sheet in sheets for each in by_seed]
+    inputs = [*samples, *(each.path for each in synthesis.maps), first.sample_mask, first.fill, config]
+    names = [f"_{path.stem}" for path in samples] if len(sheets) > 1 else [""]
+    kinds = [sheet.pictures[0] for sheet in synthesis.map_sheets(sheets[0])]
+    pictures, source_maps = [], []
+    for (name, settings), request in zip(itertools.product(names, by_seed), requests, strict=True):
+        ending, size = name + f"_{settings.seed}" * (seeds is not None), synthesis.output_size(request.sample)
+        path = with_ending(output, ending)
+        pictures.append([check_destination(each, inputs, size) for each in (path, *map_paths(path, kinds))])
+        source_maps += [check_writable(with_ending(save_map, ending), inputs)] if save_map else []
+    check_distinct([*itertools.chain(*pictures), *source_maps])
 
     with progress_bar() as bar:
         for index, texture in synthesis.grow_all(requests, bar):
-            picture_path, *map_path = destinations[index]
-            texture.save(picture_path, bar)
-            if map_path:
-                texture.save_map(*map_path)
-    what = f"{picture_path}: {texture.width} x {texture.height}" if len(destinations) == 1 else ""
-    what = what or f"{len(destinations)} textures in {picture_path.parent}"
+            if save_map:
+                texture.save_map(source_maps[index])
+            texture.save_maps(texture.save(pictures[index][0], bar), bar)
+    what = _summary([*itertools.chain(*pictures)], texture.width, texture.height)
     say(f"{what}, grown on {describe_device(synthesis.device)} in {time.perf_counter() - started:.1f} s")
 
 
-def _with_ending(path: Path, ending: str) -> Path:
-    return path.parent / (path.stem + ending + path.suffix)
+def _summary(paths: list[Path], width: int, height: int) -> str:
+    return f"{paths[0]}: {width} x {height}" if len(paths) == 1 else f"{len(paths)} textures in {paths[0].parent}"
 
 
 def _synthesize(arguments: argparse.Namespace) -> None:
@@ -98,11 +102,19 @@ def _synthesize(arguments: argparse.Namespace) -> None:
 
 def _replay(arguments: argparse.Namespace) -> None:
     load_torch()
-    from gpustyle.images.destination import check_destination
+    from gpustyle.images.destination import check_destination, check_distinct
     from gpustyle.texture.api import replay
+    from gpustyle.texture.result import map_paths
 
-    check_destination(arguments.output, [arguments.map, arguments.image])
-    texture = replay(arguments.map, arguments.image, **given_settings(arguments, CommonSettings))
+    images, inputs = arguments.images, [arguments.map, *arguments.images]
+    if len(images) == 1:
+        check_destination(arguments.output, inputs)
+    textures = replay(arguments.map, list(images), **given_settings(arguments, CommonSettings))
+    height, width = textures[0].height, textures[0].width
+    names = map_paths(arguments.output, [each.inputs[0] for each in textures]) if textures[1:] else [arguments.output]
+    paths = [check_destination(name, inputs, (height, width)) for name in names]
+    check_distinct(paths)
     with progress_bar() as bar:
-        texture.save(arguments.output, bar)
-    say(f"{arguments.output}: {texture.width} x {texture.height}")
+        for texture, path in zip(textures, paths, strict=True):
+            texture.save(path, bar)
+    say(_summary(paths, width, height))

@@ -70,6 +70,8 @@ def read_experiment(
             shared = check_table(table, owner, folder)
 
         axes = {key.removesuffix("s"): _input_axis(key, document.get(key), folder, is_output) for key in input_keys}
+        if overlay(shared, {}, owner).get("mix") and not any(isinstance(each, list) for each in document["samples"]):
+            axes["sample"] = _input_axis("samples", [_listed(document["samples"])], folder, is_output)
         if "variants" in document:
             axes["variant"] = _variant_axis(document["variants"], owner, folder)
         sweep = as_table(document.get("sweep", {}), "sweep")
@@ -107,6 +109,10 @@ def _task_of(document: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
     return owner, input_keys
 
 
+def _listed(entries: Any) -> Any:
+    return [entries] if isinstance(entries, str) else entries
+
+
 def _input_axis(key: str, entries: Any, folder: Path, is_output: Callable[[Path], bool]) -> list[_Choice]:
     names: dict[Path, str] = {}
 
@@ -118,12 +124,12 @@ def _input_axis(key: str, entries: Any, folder: Path, is_output: Callable[[Path]
         names.update({path: _name(path, entry, folder) for path in paths})
         return paths
 
-    entries = [entries] if isinstance(entries, str) else entries
+    entries = _listed(entries)
     if not entries or not isinstance(entries, list):
         raise GpustyleError(f'{key} must be a list of paths or globs, such as ["{key}/*.jpg"]')
     groups: list[tuple[Path, ...]] = []
     for entry in entries:
-        if key == "paintings" and isinstance(entry, list) and entry:  # several paintings as one style
+        if key != "photos" and isinstance(entry, list) and entry:  # several paintings as one style, or a mix
             groups.append(tuple(dict.fromkeys(path for each in entry for path in matches(each))))
         else:
             groups += [(path,) for path in matches(entry)]
@@ -218,6 +224,8 @@ def _run(
         if not path.is_file():
             raise GpustyleError(f"{name}: there is no file {path}")
     pictures = [each for choice in choices.values() for each in choice.inputs]
+    if sum(each.role == "sample" for each in pictures) > 1:
+        values["mix"] = True
     return Run(
         position={axis: choice.label for axis, choice in choices.items()},
         inputs=(*pictures, *(Input(role, path, painting_name(path)) for role, path in masks)),

@@ -29,6 +29,7 @@ from gpustyle.memory import Budget
 from gpustyle.ops.threads import tensor_thread
 from gpustyle.progress import Stopwatch
 from gpustyle.result import RESUMABLE_PIXELS, Result
+from gpustyle.texture.result import Texture
 from gpustyle.texture.synthesis import Request, Synthesis
 
 _HELD_BYTES_PER_PIXEL = 100  # for two finished pictures as floats, their copies, and room to solve the next
@@ -110,6 +111,8 @@ class Pipeline:
                 result = self._solve(run, subject) if is_painting else self._grow(run, subject, coming)
                 streamed = not _can_hold(result)
                 rendered = result.save(path) if streamed else result.image
+                if isinstance(result, Texture):
+                    result.save_maps(path)
                 if device.type != "cpu":
                     torch.accelerator.synchronize(device)
         seconds = stopwatch.seconds.pop("compute") - result.timings.get("prepare", 0)
@@ -161,7 +164,9 @@ class Pipeline:
             self._reference = Reference([whole_view(painting, device) for painting in paintings])
             self._painter, self._painting_mask = gpustyle.Painter(paintings), _open_masks(run, "painting_mask")
         else:
-            self._reference = Reference([centre_view(_open(run.inputs[0]), device, side=SAMPLE_VIEW)])
+            self._reference = Reference(
+                [centre_view(each, device, side=SAMPLE_VIEW) for each in map(_open, run.inputs_for("sample"))]
+            )
         self._opened = wanted
 
     def _solve(self, run: Run, photo: Picture) -> Result:
@@ -169,18 +174,18 @@ class Pipeline:
 
     def _grow(self, run: Run, sample: Picture, coming: Iterable[Run]) -> Result:
         if run.key not in self._grown:
-            synthesis = Synthesis(dataclasses.replace(run.settings, **_open_masks(run, "sample_mask", "fill")))
+            synthesis = Synthesis(dataclasses.replace(run.settings, **_open_masks(run, "sample_mask", "fill", "maps")))
             ahead = itertools.islice(coming, _LOOK_AHEAD)
             mates = list(itertools.takewhile(lambda other: shared_by(other) == shared_by(run), ahead))
-            first = Request(synthesis.open_sample(sample), run.settings)
-            textures = synthesis.grow(synthesis.next_batch(itertools.chain([first], _requests(mates))))
+            first = Request(synthesis.open_sample(sample, *map(_open, run.inputs_for("sample")[1:])), run.settings)
+            textures = synthesis.grow(synthesis.next_batch(itertools.chain([first], _requests(synthesis, mates))))
             self._grown = {each.key: texture for texture, each in zip(textures, [run, *mates], strict=False)}
         return self._grown.pop(run.key)
 
 
 def _open(source: Input) -> Picture:
     """A picture can only be read as it was when opened, so this holds a run to the bytes that its key is of."""
-    picture = open_picture(source.path, source.role)
+    picture = open_picture(source.path, source.role, raw=source.role == "maps")
     if picture.digest() != source.sha256:
         raise GpustyleError(f"{picture.name} changed after the experiment started; run it again")
     return picture
@@ -192,12 +197,13 @@ def _open_masks(run: Run, *names: str) -> dict[str, Any]:
     return {name: run.declared[name].with_images(run.values[name], lambda _, path: opened[path]) for name in given}
 
 
-def _requests(runs: Iterable[Run]) -> Iterator[Request]:
+def _requests(synthesis: Synthesis, runs: Iterable[Run]) -> Iterator[Request]:
     """They stop before a sample that cannot be read, so that it fails its own row and not a whole batch."""
     with suppress(GpustyleError):
-        for source, alike in itertools.groupby(runs, lambda run: run.inputs[0]):
-            sample = _open(source)
-            sample.decode_ahead()
+        for sources, alike in itertools.groupby(runs, lambda run: run.inputs_for("sample")):
+            sample = synthesis.open_sample(*map(_open, sources))
+            for picture in sample.pictures:
+                picture.decode_ahead()
             yield from (Request(sample, run.settings) for run in alike)
 
 

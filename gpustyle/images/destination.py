@@ -46,3 +46,15 @@ def check_writable(path: str | os.PathLike[str], inputs: Iterable[Path | None]) 
             raise GpustyleError(f"cannot write {path}: {blocker} is a file, not a folder")
         with partial_file(target):
             return path
+
+
+def check_distinct(paths: Iterable[Path]) -> None:
+    taken = set()
+    for path in paths:
+        if (real := os.path.realpath(path).casefold()) in taken:  # some drives ignore case
+            raise GpustyleError(f"cannot write {path}: two of this command's outputs would have that name")
+        taken.add(real)
+
+
+def with_ending(path: Path, ending: str) -> Path:
+    return path.parent / (path.stem + ending + path.suffix)

@@ -15,6 +15,7 @@ from gpustyle.settings.length import inches_in
 # A path, PIL image, array or tensor. The reader checks it; naming those types here would load torch.
 ImageSetting = Any
 WEIGHT, PAINTING = "WEIGHT", "PAINTING"  # the columns that are a number, and that may be a built-in name
+LISTED = "IMAGE"  # the one column of a list whose items may all follow one flag
 MOST_ROWS = 32
 _MOST_NAMES_LISTED = 12
 

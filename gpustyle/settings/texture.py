@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from gpustyle.errors import GpustyleError
 from gpustyle.settings.common import CommonSettings
-from gpustyle.settings.definition import ImageSetting, check_values, overlay, setting, settings_of
+from gpustyle.settings.definition import LISTED, ImageSetting, check_values, overlay, setting, settings_of
 
 LONGEST_SIDE = 65536
 METHODS = ("pyramid", "strong")
@@ -29,6 +29,19 @@ class TextureSettings(CommonSettings):
     sample_mask: ImageSetting = setting(None, "The sample's size. Its black pixels are never used.", short="m")
     fill: ImageSetting = setting(None, "The sample's size. Regrow its white region, and keep the rest of the sample.")
 
+    mix: bool = setting(False, "Grow one texture from all the samples, which may differ in size.", method="pyramid")
+    maps: ImageSetting = setting(
+        None,
+        "Normal, height or other maps of the sample. Cuts suit them all, and each is written as OUT_NAME.",
+        columns=(LISTED,),
+        method="pyramid",
+    )
+    even_light: float | None = setting(
+        None,
+        "How much of the sample's broad shading to divide out. By default, all if it looks like uneven light.",
+        within=(0, 1),
+        method="pyramid",
+    )
     patch_size: float = setting(
         0.35,
         "The side of the copied patches, as a share of the sample's. Larger keeps bigger shapes; smaller repeats less.",
@@ -36,7 +49,10 @@ class TextureSettings(CommonSettings):
         method="pyramid",
     )
     feather: int = setting(
-        6, "Pixels over which a seam fades. 0 keeps patches exact, with hard cuts.", within=(0, 16), method="pyramid"
+        6,
+        "Pixels on each side over which a seam fades. With 0, every pixel is an exact copy, and cuts are hard.",
+        within=(0, 16),
+        method="pyramid",
     )
     nearest: int = setting(
         8,
@@ -89,6 +105,14 @@ class TextureSettings(CommonSettings):
         super().__post_init__()
         if self.fill is not None and (self.width or self.height):
             raise GpustyleError("fill keeps the size of the sample, so it takes no width or height")
+        if self.fill is not None and (self.mix or self.even_light):
+            raise GpustyleError("fill keeps the rest of its one sample as it is, so it takes no mix or even_light")
+
+    @property
+    def light_strength(self) -> float | None:
+        """How far to even the light, or None to judge by the sample."""
+        keeps_colours = self.method == "strong" or self.fill is not None or not self.feather
+        return 0 if self.even_light is None and keeps_colours else self.even_light
 
     def output_size(self, sample_height: int, sample_width: int) -> tuple[int, int]:
         if self.fill is not None:

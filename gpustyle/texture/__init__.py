@@ -1,4 +1,4 @@
-"""Sample to texture. Both methods decide, for each output pixel, which sample pixel it copies: its source.
+"""Sample to texture. Both methods decide which part of the sample each part of the output copies: its source.
 
 No number of threads can change a texture. Sums and matrix products take only whole numbers, and stay under 2^24 in
 floats. No inexact product is given as `alpha`, which a CPU may fuse with the addition in only some elements.

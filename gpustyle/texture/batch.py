@@ -1,11 +1,13 @@
 """Samples as the methods see them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from gpustyle.ops.noise import stream
+from gpustyle.ops.window import Window
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,13 @@ class Batch:
     pixels: Tensor  # [B, 3, H, W], or [1, 3, H, W] if all grow from one sample
     usable: Tensor  # bool [H, W]
     seeds: list[int]
+    parts: Sequence[Window]  # where each sample of a mix lies; otherwise, the whole
+    context: Tensor  # bool [H, W]: the pixels that show around a hole, usable or not
+    maps: Sequence[Tensor] = ()  # [1, C, H, W] each: matched along with the colours
+
+    def singles(self) -> Iterator["Batch"]:
+        for pixels, seed in zip(self.pixels.expand(len(self.seeds), -1, -1, -1), self.seeds, strict=True):
+            yield replace(self, pixels=pixels[None], seeds=[seed])
 
     def streams(self, *labels: int) -> Tensor:  # -> int64 [B]
         return torch.tensor([stream(seed, *labels) for seed in self.seeds], device=self.pixels.device)

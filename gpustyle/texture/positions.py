@@ -4,6 +4,7 @@ A position is one int32, row * 2^16 + column, always at full resolution. Offsets
 one addition, and a source means the same place at every level.
 """
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -14,12 +15,30 @@ LONGEST_SAMPLE_SIDE = 24000  # leaves room in 15 bits for offsets that overshoot
 
 
 def position(rows: Tensor, columns: Tensor) -> Tensor:
-    return (rows * ROW + columns).int()
+    return columns.add(rows, alpha=ROW).int()
+
+
+def halves(positions: Tensor) -> tuple[np.ndarray, np.ndarray]:  # [H, W] -> uint16 rows and columns
+    both = positions.cpu().numpy()[..., None].view(np.uint16)
+    return both[..., 1], both[..., 0]
+
+
+def from_halves(rows: np.ndarray, columns: np.ndarray) -> Tensor:
+    positions = rows.astype("int32", order="C")
+    positions *= ROW
+    positions += columns
+    return torch.from_numpy(positions)
 
 
 def take(table: Tensor, index: Tensor) -> Tensor:  # [N, ...], [*I] -> [*I, ...]
     """`table[index]`, several times faster on a CPU."""
     return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
+
+
+def copied(image: Tensor, sources: Tensor) -> Tensor:  # [C, h, w], positions [...] -> [C, ...]
+    index = torch.add(sources, sources >> 16, alpha=image.shape[2] - ROW).view(1, -1)
+    index = index.clamp_(0, image[0].numel() - 1).long()
+    return image.flatten(1).gather(1, index.expand(len(image), -1)).view(len(image), *sources.shape)
 
 
 class Raster:

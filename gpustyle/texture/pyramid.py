@@ -1,33 +1,49 @@
-"""The pyramid method: quilt patches by K-nearest search, then hide their seams from coarse to fine."""
+"""The pyramid method: quilt patches by K-nearest search, cut between them, and refine the cuts."""
 
-import torch
+import itertools
+import math
+from collections.abc import Sequence
+
 from torch import Tensor
 
+from gpustyle.ops.window import Window
 from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture.batch import Batch
-from gpustyle.texture.bridging import LOWEST_LEVEL, bridge
-from gpustyle.texture.gaussian import gaussian_pyramid
+from gpustyle.texture.cells import Partition
+from gpustyle.texture.cuts import Cuts
+from gpustyle.texture.drawing import SITE_BYTES
+from gpustyle.texture.fill import fill
+from gpustyle.texture.gaussian import gaussian_pyramid, pack_features
 from gpustyle.texture.grid import Domain, Grid
-from gpustyle.texture.positions import Raster
+from gpustyle.texture.layout import Layout
 from gpustyle.texture.quilt import Quilt
-from gpustyle.texture.regions import any_in_block, blocks_within, covered_by, dilate, thickness
-from gpustyle.texture.seams import DISC, RADIUS, feather_seams, move_seams
+from gpustyle.texture.regions import has_room, whole_sites
+from gpustyle.texture.seams import DISC, RADIUS, move_seams
+from gpustyle.texture.sheet import Sheet
 
 SMALLEST_PATCH = 12  # pixels, if the sample has room
 LARGEST_PATCH = 4096  # keeps every offset well inside the bits of a position
-SITES_ACROSS = 4  # a patch is at least this many sites wide at the top level
-SMOOTH = 0.4  # if bridging replaced this share of the blocks, there is too little grain to hide the steps left
-MOST_BRIDGED_SITES = 2**22  # bridging holds a whole level in floats
-ROOM = 0.1  # patches shrink until they can start at this share of the usable pixels
-RIM = 0.9  # and, for a fill, until they can reach this share of the hole's rim
-SWEEPS = 2  # of each level but the finest, which has the most sites and needs only one
+SITES_ACROSS = 8  # a patch is at least this many sites wide at the top level
+SLOPES_ACROSS = 4  # and at least this many slopes of tone
+COPYING_SWEEPS = 2  # of each level but the finest, when no fade will hide a seam
 
 
-def bytes_held(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
+def bytes_held(sample: Sheet, output_pixels: int, settings: TextureSettings) -> int:
     """For one texture, apart from its steps' scratch. The constant is for the bank of patches."""
-    bridging = 280 * min(output_pixels >> 2 * LOWEST_LEVEL, MOST_BRIDGED_SITES)
-    return 36 * sample_pixels + max(6 * output_pixels, bridging) + 2**24 * (5 if settings.fill is None else 8)
+    sample_pixels = sample.height * sample.width
+    if settings.fill is not None:
+        return (80 + 4 * SITE_BYTES) * sample_pixels + 2**24
+    cell = _first_cell(sample.parts, settings.patch_size)
+    sites = output_pixels >> 2 * _levels(cell, settings.feather)[1]
+    cells = output_pixels // math.prod(cell) + 1
+    per_site = 6 + 3 * SITE_BYTES * bool(settings.feather)
+    return (
+        52 * sample_pixels
+        + per_site * sites
+        + (1600 + 600 * len(sample.parts)) * cells
+        + 2**26 * (1 + bool(settings.maps))
+    )
 
 
 def largest_step(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
@@ -35,70 +51,59 @@ def largest_step(sample_pixels: int, output_pixels: int, settings: TextureSettin
     return max(3 * sample_pixels, 4 * (1 + len(DISC)) * output_pixels, 16 * settings.nearest * output_pixels)
 
 
-def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
-    searched, cell = _patches(batch.usable, domain.hole, settings.patch_size)
-    top = _top_level(min(cell))
-    pyramid = gaussian_pyramid(batch.pixels, batch.usable, top + 1, reach=RADIUS)
+def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Progress) -> list[Layout]:
+    if domain.hole is not None:
+        return list(fill(batch, domain, settings, progress))
+    cell = _cell(batch.usable, batch.parts, settings.patch_size)
+    (top, lowest), feather = _levels(cell, settings.feather), _feather(cell, settings.feather)
+    features = pack_features(batch.pixels, batch.maps, batch.usable)
 
-    grid = Grid(domain, top, max(RADIUS, settings.feather), len(batch.seeds), batch.usable.device)
-    _pin(grid)
-    Quilt(grid, batch, pyramid, cell, searched, settings.nearest).solve(progress)
-    _pin(grid)
-    smooth = _bridge(grid, batch, pyramid, searched, torch.ones_like(batch.textures, dtype=torch.bool))
-    for level in reversed(range(top)):
-        grid = grid.finer(inherit=True)
-        _pin(grid)
-        if level == top - 1 or level > LOWEST_LEVEL:  # any finer, and there are too many blocks to search for
-            smooth = _bridge(grid, batch, pyramid, searched, smooth)
-        # A site may only hold a source whose whole block is usable, so all that it hands down is usable too.
-        fits = Raster(blocks_within(batch.usable, 1 << level, 1 << level)[None], 0, False)
-        for _ in range(SWEEPS if level else 1):
-            move_seams(grid, pyramid[level], fits)
-        progress("solving", 0.4 + 0.3 / 2**level)
-    if settings.feather and top:
-        feather_seams(grid, pyramid[0], pyramid[top], min(settings.feather, min(cell) // 4))
+    down, across = (Partition.cut(n, side, top, domain.cyclic) for n, side in zip(domain.shape(0), cell, strict=True))
+    corners = Quilt(batch, features, down, across, settings).solve(progress)
+    pyramid = gaussian_pyramid(features, max(top, 1), reach=RADIUS)
+    grid = Grid(domain, top, RADIUS, len(batch.seeds), batch.usable.device)
+    for level in range(top, lowest - 1, -1):
+        fits = whole_sites(batch.usable, level)
+        if level == top:
+            Cuts(grid, batch, corners, (down, across), pyramid[max(top - 1, 0)], fits).solve()
+        else:
+            grid = grid.finer(inherit=True)
+            for _ in range(COPYING_SWEEPS if level and not feather else 1):
+                move_seams(grid, pyramid[level], fits)
+        progress("solving", 0.5 + 0.4 / 2 ** (level - lowest))
     progress("solving", 1.0)
-    return grid.sources
-
-
-def _bridge(grid: Grid, batch: Batch, pyramid: list[Raster], searched: Tensor, wanted: Tensor) -> Tensor:
-    """Bridge the `wanted` textures, bool [B]. Returns those that want it at the next level too."""
-    if grid.level < LOWEST_LEVEL or grid.height * grid.width > MOST_BRIDGED_SITES or not wanted.any():
-        return wanted
-    free = grid.height * grid.width if grid.free is None else grid.free.count_nonzero()
-    return bridge(grid, batch, pyramid, searched, wanted) > SMOOTH * free
-
-
-def _pin(grid: Grid) -> None:
-    if grid.domain.hole is not None:
-        grid.pin(any_in_block(grid.domain.hole, grid.level))
+    slope = max((min(cell) // SLOPES_ACROSS).bit_length() - 1 - lowest, 0)
+    return [
+        Layout(domain, own.clone() if feather or len(corners) > 1 else own, lowest, feather, slope, batch.usable)
+        for own in grid.sources
+    ]
 
 
 def _top_level(side: int) -> int:
     return max(side // SITES_ACROSS, 1).bit_length() - 1
 
 
-def _patches(usable: Tensor, hole: Tensor | None, patch_size: float) -> tuple[Tensor, tuple[int, int]]:
-    """The part of the sample that patches come from, and their height and width."""
-    side = min(patch_size * min(usable.shape), LARGEST_PATCH)
-    if hole is not None:
-        # A fill is most like its own surroundings, and a thin one needs small patches.
-        side = min(side, max(2 * patch_size * thickness(hole), 2 * SMALLEST_PATCH))
-        nearby = usable & dilate(hole, round(4 * max(side, SMALLEST_PATCH)))
-        usable = nearby if nearby.any() else usable
-    sides = [max(side, min(SMALLEST_PATCH, 0.6 * length)) for length in usable.shape]
-    enough = ROOM * int(usable.count_nonzero())
-    while True:
-        step = 1 << _top_level(round(min(sides)))
-        height, width = (max(round(length / step), 1) * step for length in sides)
-        has_room = blocks_within(usable, height, width).count_nonzero() >= enough
-        if has_room and (hole is None or min(sides) <= SMALLEST_PATCH or _reach_rim(usable, hole, height, width)):
-            return usable, (height, width)
-        sides = [0.75 * length for length in sides]
+def _feather(cell: tuple[int, int], wanted: int) -> int:
+    return min(wanted, min(cell) // 4)
 
 
-def _reach_rim(usable: Tensor, hole: Tensor, height: int, width: int) -> bool:  # bool [H, W] each
-    """Whether patches of this size can hold what meets the hole. A horizon may show only in a strip beside it."""
-    rim = usable & dilate(hole, 1)
-    reached = covered_by(blocks_within(usable, height, width), height, width)
-    return bool((rim & reached).count_nonzero() >= RIM * rim.count_nonzero())
+def _levels(cell: tuple[int, int], feather: int) -> tuple[int, int]:
+    """The top one and the lowest: a cut need be no finer than its fade."""
+    top = _top_level(min(cell))
+    return top, min(max(_feather(cell, feather).bit_length() - 1, 0), top)
+
+
+def _first_cell(parts: Sequence[Window], patch_size: float, scale: float = 1) -> tuple[int, int]:
+    """The height and width of the patches, in whole sites, before any mask is considered."""
+    smallest = min(part.height for part in parts), min(part.width for part in parts)
+    side = min(patch_size * min(smallest), LARGEST_PATCH)
+    sides = [scale * max(side, min(SMALLEST_PATCH, 0.6 * length)) for length in smallest]
+    step = 1 << _top_level(round(min(sides)))
+    height, width = (max(round(length / step), 1) * step for length in sides)
+    return height, width
+
+
+def _cell(usable: Tensor, parts: Sequence[Window], patch_size: float) -> tuple[int, int]:
+    """Patches shrink until every sample has room for them."""
+    cells = (_first_cell(parts, patch_size, 0.75**shrunk) for shrunk in itertools.count())
+    return next(cell for cell in cells if all(has_room(part.crop(usable), *cell) for part in parts))

@@ -1,11 +1,16 @@
 """Questions about a mask."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.noise import random_bits
-from gpustyle.texture.positions import position
+from gpustyle.ops.window import Window
+from gpustyle.texture.positions import ROW, Raster, position
+
+ROOM = 0.1  # the share of a mask's pixels at which blocks must be able to start
 
 
 def blocks_within(mask: Tensor, height: int, width: int) -> Tensor:  # bool [H, W] -> [H, W]
@@ -23,6 +28,16 @@ def blocks_within(mask: Tensor, height: int, width: int) -> Tensor:  # bool [H, 
     return whole
 
 
+def whole_sites(usable: Tensor, level: int) -> Raster:  # bool [H, W]
+    """The sources that a site of this level may hold: those whose whole block is usable."""
+    return Raster(blocks_within(usable, 1 << level, 1 << level)[None], 0, False)
+
+
+def has_room(mask: Tensor, height: int, width: int) -> bool:  # bool [H, W]
+    """Whether blocks of this size can start at a fair share of the mask's pixels."""
+    return bool(blocks_within(mask, height, width).count_nonzero() >= ROOM * mask.count_nonzero())
+
+
 def any_in_block(mask: Tensor, level: int) -> Tensor:  # bool [H, W] -> [h, w]
     """For each site of a level, whether `mask` holds in one of the pixels that it stands for."""
     for _ in range(level):
@@ -32,15 +47,18 @@ def any_in_block(mask: Tensor, level: int) -> Tensor:  # bool [H, W] -> [h, w]
     return mask
 
 
-def covered_by(corners: Tensor, height: int, width: int) -> Tensor:  # bool [H, W] -> [H, W]
-    """The pixels of the blocks of this size that have their top left at `corners`."""
-    clear = F.pad(~corners, (width - 1, 0, height - 1, 0), value=True)
-    return ~blocks_within(clear, height, width)[: corners.shape[0], : corners.shape[1]]
+def dilate(mask: Tensor, cyclic: bool) -> Tensor:  # bool [H, W] -> [H, W]
+    """By one pixel."""
+    mask = F.pad(mask[None], (1, 1, 1, 1), mode="circular" if cyclic else "constant")[0]
+    mask = mask[:-2] | mask[1:-1] | mask[2:]
+    return mask[:, :-2] | mask[:, 1:-1] | mask[:, 2:]
 
 
-def dilate(mask: Tensor, distance: int) -> Tensor:  # bool [H, W] -> [H, W]
-    side = 2 * distance + 1
-    return covered_by(F.pad(mask, (0, distance, 0, distance)), side, side)[distance:, distance:]
+def bounds(mask: Tensor) -> Window:  # bool [H, W]
+    """The smallest window that holds the mask, or the whole if it is empty."""
+    lines = (mask.any(1).byte(), mask.any(0).byte())
+    (top, bottom), (left, right) = ((int(each.argmax()), len(each) - int(each.flip(0).argmax())) for each in lines)
+    return Window(top, left, bottom - top, right - left)
 
 
 def thickness(mask: Tensor) -> float:  # bool [H, W]
@@ -57,3 +75,9 @@ def spread_over(mask: Tensor, count: int, seeds: Tensor) -> Tensor:  # bool [H, 
     ranks = first + random_bits(seeds[:, None], parts) % (last - first).clamp_min(1)
     index = torch.searchsorted(running, ranks.int(), right=True)
     return position(index // mask.shape[1], index % mask.shape[1])
+
+
+def spread_over_parts(mask: Tensor, parts: Sequence[Window], count: int, seeds: Tensor) -> Tensor:  # -> [B, ~count]
+    """As many from each part, whatever its size. `mask` holds somewhere in each."""
+    each = -(-count // len(parts))
+    return torch.cat([spread_over(part.crop(mask), each, seeds) + part.top * ROW + part.left for part in parts], 1)

@@ -10,6 +10,7 @@ from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture.batch import Batch
 from gpustyle.texture.grid import Domain, Grid, Sites, neighbourhood, with_centre
+from gpustyle.texture.layout import Layout
 from gpustyle.texture.parzen import (
     MOST_COUNTED,
     NO_COLOUR,
@@ -21,14 +22,16 @@ from gpustyle.texture.parzen import (
     pack_colours,
 )
 from gpustyle.texture.positions import Raster, take
+from gpustyle.texture.sheet import Sheet
 
 SMALLEST_SIDE = 4
 PROPOSERS = 8  # the nearest neighbours propose; all of them vote
 FRESH_TRIES = 8
 
 
-def bytes_held(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:
+def bytes_held(sample: Sheet, output_pixels: int, settings: TextureSettings) -> int:
     """For one texture, apart from its steps' scratch."""
+    sample_pixels = sample.height * sample.width
     windows = 4 * len(neighbourhood(settings.order, settings.square)) * min(sample_pixels, MOST_COUNTED)
     boxes = 12 * settings.box_members * min(sample_pixels, 2**21)
     return 64 * sample_pixels + windows + boxes + (10 if settings.cyclic else 6) * output_pixels
@@ -43,7 +46,7 @@ def _site_elements(settings: TextureSettings) -> int:
     return settings.candidates * settings.box_members * len(neighbourhood(settings.order, settings.square)) // 2 + 64
 
 
-def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Progress) -> Tensor:  # -> [B, H, W]
+def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Progress) -> list[Layout]:
     device, colours = batch.usable.device, pack_colours(batch.pixels, settings.grey_levels)
     sizes = level_sizes(batch.usable, settings.tree_max)
     widths = half_widths(colours, batch.usable, [neighbour_count(size, settings.window) for size in sizes])
@@ -69,10 +72,11 @@ def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Prog
             choose = functools.partial(_choose, model, allowed, settings.candidates, seeds, level == top)
             grid.sweep(choose, offsets, radius + 1, _site_elements(settings), seams_within=radius if sweep else None)
             progress("solving", (1 + 3 * (sweep + 1) / settings.iterations) / 4 ** (level + 1))
+    sources = grid.sources
     if domain.cyclic and domain.hole is None:
         # Cuts gather on the lines of the coarsest grid. A torus has no origin, so keep the border off those lines.
-        return grid.sources.roll(((1 << top) // 3,) * 2, (1, 2))
-    return grid.sources
+        sources = sources.roll(((1 << top) // 3,) * 2, (1, 2))
+    return [Layout(domain, own.clone() if len(sources) > 1 else own) for own in sources]
 
 
 def level_sizes(usable: Tensor, most: int) -> list[int]:  # bool [H, W]

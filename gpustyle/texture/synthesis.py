@@ -18,9 +18,13 @@ from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture import pyramid, strong
 from gpustyle.texture.batch import Batch
-from gpustyle.texture.copying import Copying, Texture, check_aligned
 from gpustyle.texture.grid import Domain, sweep_bytes
+from gpustyle.texture.histogram import survey
+from gpustyle.texture.light import even_light
+from gpustyle.texture.normals import is_normal_map
 from gpustyle.texture.positions import LONGEST_SAMPLE_SIDE
+from gpustyle.texture.result import Texture
+from gpustyle.texture.sheet import Sheet, aligned_sheets, check_aligned
 
 # The most that one batch holds. With this, every index into a batch also fits in 32 bits.
 BATCH_BYTES = {"cpu": 2**28, "cuda": 2**33, "mps": 2**30}
@@ -31,7 +35,7 @@ _BYTES_PER_ELEMENT = 24  # of the piece of a step that is being worked through
 class Request(NamedTuple):
     """One texture to grow."""
 
-    sample: Picture
+    sample: Sheet
     settings: TextureSettings
 
 
@@ -43,24 +47,33 @@ class Synthesis:
         self.method = {"pyramid": pyramid, "strong": strong}[settings.method]
         given = {"sample_mask": settings.sample_mask, "fill": settings.fill}
         self.masks = {name: open_picture(source, name) for name, source in given.items() if source is not None}
+        self.maps = [open_picture(source, "map", raw=True) for (source,) in settings.maps or ()]
 
-    def open_sample(self, source: ImageLike) -> Picture:
-        """Refuse what its header rules out."""
-        sample = open_picture(source, "sample")
+    def open_samples(self, sources: Sequence[ImageLike]) -> list[Sheet]:
+        """One for each source, or one for all if they are mixed."""
+        return [self.open_sample(*sources)] if self.settings.mix and sources else list(map(self.open_sample, sources))
+
+    def open_sample(self, *sources: ImageLike) -> Sheet:
+        """Refuse what the headers rule out."""
+        sample = Sheet([open_picture(source, "sample") for source in sources])
         if max(sample.height, sample.width) > LONGEST_SAMPLE_SIDE:
             raise GpustyleError(
                 f"{sample.name} is {sample.width} x {sample.height}; "
                 f"a sample has at most {LONGEST_SAMPLE_SIDE:,} pixels on a side"
             )
-        for mask in self.masks.values():
-            check_aligned(mask, (sample.height, sample.width), sample.name)
+        for mask, picture in itertools.product(self.masks.values(), sample.pictures):
+            check_aligned(mask, (picture.height, picture.width), picture.name)
+        self.map_sheets(sample)
         height, width = self.output_size(sample)
         if height * width > MOST_PIXELS:
             raise GpustyleError(f"width x height is {width} x {height}; a texture has at most {MOST_PIXELS:,} pixels")
         return sample
 
-    def output_size(self, sample: Picture) -> tuple[int, int]:
-        return self.settings.output_size(sample.height, sample.width)
+    def output_size(self, sample: Sheet) -> tuple[int, int]:
+        return self.settings.output_size(max(part.height for part in sample.parts), sample.width)
+
+    def map_sheets(self, sample: Sheet) -> list[Sheet]:
+        return aligned_sheets(self.maps, sample.parts, [picture.name for picture in sample.pictures])
 
     def grow_all(self, requests: Sequence[Request], progress: Progress) -> Iterator[tuple[int, Texture]]:
         """Each texture, batch by batch, after the index of its request."""
@@ -83,51 +96,66 @@ class Synthesis:
         fitting = itertools.takewhile(lambda count: self.bytes_needed(first.sample, count) <= room, itertools.count(2))
         return [first, *(request for _, request in zip(fitting, alike, strict=False))]
 
-    def bytes_needed(self, sample: Picture, count: int) -> int:
+    def bytes_needed(self, sample: Sheet, count: int) -> int:
         """For a batch of `count` textures from samples of this size."""
         sample_pixels, output_pixels = sample.height * sample.width, math.prod(self.output_size(sample))
-        held = self.method.bytes_held(sample_pixels, output_pixels, self.settings) + sweep_bytes(output_pixels)
+        held = self.method.bytes_held(sample, output_pixels, self.settings) + sweep_bytes(output_pixels)
         elements = self.method.largest_step(sample_pixels, output_pixels, self.settings)
+        channels = sum(sheet.pictures[0].channels for sheet in self.map_sheets(sample))
+        held += channels * (12 * sample_pixels + output_pixels)
         return count * held + _BYTES_PER_ELEMENT * min(count * elements, BATCH_ELEMENTS[self.device.type])
 
     def grow(self, requests: Sequence[Request], progress: Progress = no_progress) -> Iterator[Texture]:
         """`requests` come from `next_batch`."""
         stopwatch, samples, first = Stopwatch(), [request.sample for request in requests], requests[0].sample
         with stopwatch("read"), plain_torch():
-            usable, hole = self._regions(first)
-            images = {sample: sample.read(self.device) for sample in dict.fromkeys(samples)}
+            usables, contexts, (hole, *_) = zip(*map(self._regions, first.pictures), strict=True)
+            usable, context = first.assemble(usables), first.assemble(contexts)
+            images = {sample: self._read(sample, usable) for sample in dict.fromkeys(samples)}
             pixels = torch.stack([images[each][:3] for each in samples]) if len(images) > 1 else images[first][None, :3]
+            maps = {sheet: sheet.read(self.device) for sheet in self.map_sheets(first)}
         with stopwatch("solve"), plain_torch(), torch.inference_mode():
-            batch = Batch(pixels, usable, [request.settings.seed for request in requests])
+            seeds = [request.settings.seed for request in requests]
+            batch = Batch(pixels, usable, seeds, first.parts, context, [image[None] for image in maps.values()])
             domain = Domain(*self.output_size(first), self.settings.cyclic, hole)
-            sources = with_retry(lambda: self.method.grow(batch, domain, self.settings, progress))
-        for (sample, settings), own in zip(requests, sources, strict=True):
-            share = Stopwatch()
+            layouts = with_retry(lambda: self.method.grow(batch, domain, self.settings, progress))
+        for (sample, settings), layout in zip(requests, layouts, strict=True):
+            share, inputs = Stopwatch(), [*sample.pictures, *self.masks.values(), *self.maps]
             share.seconds.update({stage: seconds / len(requests) for stage, seconds in stopwatch.seconds.items()})
             # Grey stays grey. Only a fill keeps alpha, since only a fill keeps transparent pixels.
             channels = images[sample][2 if sample.is_grey else 0 : 3 if hole is None else 4]
-            copying = Copying(channels, own.clone() if len(requests) > 1 else own)
-            yield Texture(copying, settings, [sample, *self.masks.values()], share)
+            texture = Texture(sample, channels, layout, settings, share, inputs)
+            texture.maps = [Texture(*each, layout, settings, Stopwatch(), inputs) for each in maps.items()]
+            yield texture
 
-    def _regions(self, sample: Picture) -> tuple[Tensor, Tensor | None]:
-        """The pixels that may be copied, and those to be filled: bool [H, W]."""
+    def _read(self, sample: Sheet, usable: Tensor) -> Tensor:  # bool [H, W] -> [3 or 4, H, W]
+        image = sample.read(self.device)
+        if self.settings.light_strength != 0 and not is_normal_map(survey(image, usable)):
+            for part in sample.parts:
+                even_light(part.crop(image[:3]), part.crop(usable), self.settings.light_strength)
+        return image
+
+    def _regions(self, sample: Picture) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The pixels that may be copied, those that show around a hole, and those to be filled: bool [H, W]."""
         alpha = sample.read_alpha(self.device)
-        usable, hole = alpha > alpha.amax() / 2, None
+        usable = context = alpha > alpha.amax() / 2
+        hole = None
         if not usable.any():
             raise GpustyleError(f"{sample.name} is transparent everywhere, so there is nothing to sample")
         if mask := self.masks.get("sample_mask"):
-            usable &= mask.read_mask(self.device) >= 0.5
+            usable = usable & (mask.read_mask(self.device) >= 0.5)
             if not usable.any():
                 raise GpustyleError(f"{mask.name} leaves nothing to sample: it is black over all of {sample.name}")
         if fill := self.masks.get("fill"):
             hole = fill.read_mask(self.device) >= 0.5
-            usable &= ~hole
+            usable, context = usable & ~hole, context & ~hole
             if not usable.any():
                 raise GpustyleError(f"{fill.name} leaves nothing to sample: it is white over every usable pixel")
-        return usable, hole
+        return usable, context, hole
 
 
 def _batch_key(request: Request) -> tuple[int, int, int]:
-    """Equal for requests that can share a batch. Alpha is a mask of the sample's own."""
+    """Equal for requests that can share a batch. Alpha is a mask of the sample's own, and so are a mix's gaps."""
     sample = request.sample
-    return sample.height, sample.width, sample.has_alpha and id(sample)
+    is_masked = len(sample.pictures) > 1 or sample.pictures[0].has_alpha
+    return sample.height, sample.width, is_masked and id(sample)

@@ -44,6 +44,20 @@ def features(bench: Bench) -> Rows:
         yield {"Case": name} | {
             way: duration(bench.call(functools.partial(grow, method=way))) for way in ("pyramid", "strong")
         }
+    pyramid_only: dict[str, dict[str, Any]] = {
+        "`feather=0`": {"feather": 0},
+        "`even_light=1`": {"even_light": 1},
+        "3 `maps`": {"maps": [sample] * 3},
+        "`mix` of 128² and 256², to 256²": {
+            "sample": [sample, _sample(bench, 256)],
+            "mix": True,
+            "width": 256,
+            "height": 256,
+        },
+    }
+    for name, settings in pyramid_only.items():
+        seconds = bench.call(functools.partial(_grow, bench, settings.pop("sample", sample), **settings))
+        yield {"Case": name, "pyramid": duration(seconds), "strong": ""}
     large, source_map = _sample(bench, 512), bench.scratch / "map.npz"
     seconds = bench.call(functools.partial(_grow, bench, large, width=4096, height=4096))
     yield {"Case": "512² to 4096²", "pyramid": duration(seconds), "strong": ""}
@@ -71,4 +85,4 @@ def _sample(bench: Bench, side: int) -> Path:
 def _grow(bench: Bench, sample: Any, **settings: Any) -> None:
     grown = gpustyle.synthesize(sample, device=str(bench.device), **settings)
     for texture in grown if isinstance(grown, list) else [grown]:
-        _ = texture.image
+        _ = [each.image for each in (texture, *texture.maps)]

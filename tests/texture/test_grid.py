@@ -5,7 +5,7 @@ import torch
 from scipy import ndimage
 
 from gpustyle.texture import grid as grid_module
-from gpustyle.texture.gaussian import OUTSIDE, gaussian_pyramid, unpack
+from gpustyle.texture.gaussian import OUTSIDE, gaussian_pyramid, pack_features, unpack
 from gpustyle.texture.grid import Domain, Grid, neighbourhood, with_centre
 from gpustyle.texture.positions import UNKNOWN, position
 from gpustyle.texture.regions import blocks_within, dilate, spread_over
@@ -56,7 +56,8 @@ def test_mask_geometry_matches_scipy(device):
     expected = ndimage.minimum_filter(mask.numpy(), (3, 5), origin=(-1, -2), mode="constant")
     assert (blocks_within(mask.to(device), 3, 5).cpu().numpy() == expected).all()
     assert not blocks_within(mask.to(device), 21, 1).any()
-    assert (dilate(~mask.to(device), 2).cpu().numpy() == ndimage.maximum_filter(~mask.numpy(), 5)).all()
+    assert (dilate(~mask.to(device), False).cpu().numpy() == ndimage.maximum_filter(~mask.numpy(), 3)).all()
+    assert (dilate(~mask.to(device), True).cpu().numpy() == ndimage.maximum_filter(~mask, 3, mode="wrap")).all()
     every = spread_over(mask.to(device), int(mask.sum()), torch.tensor([7], device=device))
     assert every[0].tolist() == position(*mask.nonzero().T).tolist()
 
@@ -65,7 +66,9 @@ def test_the_pyramid_is_a_binomial_blur_of_the_usable_pixels(device):
     pixels = torch.rand(1, 3, 9, 12, generator=torch.Generator().manual_seed(0)).to(device)
     usable = torch.ones(9, 12, dtype=torch.bool, device=device)
     usable[2:8, 4:10] = False
-    fine, coarse = (raster.padded[0, 1:-1, 1:-1].cpu() for raster in gaussian_pyramid(pixels, usable, 2, reach=0))
+    fine, coarse = (
+        raster.padded[0, 1:-1, 1:-1].cpu() for raster in gaussian_pyramid(pack_features(pixels, [], usable), 2, 0)
+    )
 
     def blur(plane):
         return ndimage.correlate(

@@ -20,11 +20,17 @@ def cost(sample, **settings):
     return traffic.launches.total(), traffic.waits.total()
 
 
-def test_the_pyramid_launches_by_the_diagonal_and_waits_by_the_level(mottled):
+def test_the_pyramid_launches_by_the_wave_and_waits_by_the_level(mottled):
     (small, small_waits), (large, large_waits) = (cost(mottled(128, 128), width=n, height=n) for n in (240, 480))
-    assert small < 5500
-    assert large - small < 10 * 250  # ten more diagonals
+    assert small < 3000
+    assert large - small < 6 * 130  # six more waves
     assert large_waits == small_waits < 25
+
+
+def test_a_4k_texture_is_solved_and_drawn_in_5000_launches(mottled):
+    with traffic_as_on_cuda() as traffic:
+        assert synthesize(mottled(512, 512), width=4096, height=4096, device="cpu").image.any()
+    assert traffic.launches.total() <= 5000
 
 
 def test_the_strong_method_costs_the_same_for_any_size_and_content(mottled):
@@ -69,5 +75,5 @@ def test_a_small_texture_asks_a_gpu_for_enough_and_not_for_gigabytes(mottled, me
     synthesis = Synthesis(TextureSettings.resolve(**values))
     with traffic_as_on_cuda(), TensorPeak() as tensors:
         asked = synthesis.bytes_needed(synthesis.open_sample(sample), 1)
-        synthesize(sample, **values)
+        assert synthesize(sample, **values).image.any()
     assert tensors.peak < asked < most

@@ -47,11 +47,11 @@ def test_a_checkerboard_never_slips(device, side, square):
         assert np.array_equal(texture[: -2 * square, : -2 * square], texture[2 * square :, 2 * square :])
 
 
-def test_uneven_light_leaves_no_step_and_keeps_its_range(device):
+def test_light_that_is_kept_leaves_no_step_and_keeps_its_range(device):
     grain = np.random.default_rng(0).normal(0, 0.004, (96, 96))
     sample = (0.3 + 0.004 * ROWS + 0.001 * COLUMNS + grain).astype(np.float32)
-    texture = grow(sample, device, width=256, height=256)
-    # Each patch spans 0.13 from top to bottom, so unbridged patches meet in steps of at least that.
+    texture = grow(sample, device, width=256, height=256, even_light=0)
+    # Each patch spans 0.13 from top to bottom, so uncorrected patches meet in steps of at least that.
     assert np.quantile(np.abs(np.diff(texture, axis=0)), 0.995) < 0.06
     assert 0.8 < texture.std() / sample.std() < 1.2
 

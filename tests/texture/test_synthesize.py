@@ -29,9 +29,15 @@ def test_any_shape_and_mask_gives_copies_of_usable_pixels(device, method, mottle
     hole[tuple(np.argwhere(mask)[0])] = False
     size = {"fill": hole} if seed % 4 == 3 else {"height": height, "width": width}
     tables = {"strong": {"order": 1 + seed % 3, "square": seed % 5 < 2, "iterations": 2, "window": seed}}
+    blended, tables["pyramid"] = {"pyramid": {"feather": 1 + seed % 16}}, {"feather": 0}
     settings = {"method": method, "cyclic": seed % 3 == 0, "device": str(device), **size, **tables}
     texture = synthesize(Image.fromarray(sample), sample_mask=mask, **settings)
     assert np.array_equal(pixels(texture), sample[used(texture)])
+    if method == "pyramid":  # nor does a blend draw on any other pixel
+        flat = np.where((mask & ~hole)[..., None], np.uint8(90), sample)
+        drawn = pixels(synthesize(Image.fromarray(flat), sample_mask=mask, **settings | blended))
+        shown = drawn[hole] if "fill" in size else drawn
+        assert (shown == 90).all() or ("fill" in size and not (mask | hole).all())  # but a fill meets what is around it
     if "fill" in size:
         assert np.array_equal(pixels(texture)[~hole], sample[~hole])
         assert (mask & ~hole)[used(texture)][hole].all()
@@ -93,7 +99,7 @@ def test_a_see_through_sample_is_used_where_it_shows_most(method, mottled):
 
 def test_channels_and_depth_are_kept(method, mottled):
     grey = np.random.default_rng(0).integers(2**16, size=(24, 24), dtype=np.uint16)
-    texture = synthesize(grey, method=method)
+    texture = synthesize(grey, method=method, pyramid={"feather": 0})
     assert (texture.bit_depth, len(texture.image)) == (16, 1)
     assert np.array_equal((texture.image[0].cpu() * 65535).round(), grey[used(texture)])
 

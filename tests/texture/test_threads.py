@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from gpustyle import synthesize
 
-PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "mv", "dot"}
+PRODUCTS = {"matmul", "mm", "bmm", "addmm", "baddbmm", "mv", "dot"}
 UNORDERED = {"mean", "var", "std", "cumsum", "cumsum_", "convolution", "linalg_vector_norm", "lerp", "addcmul"}
 
 
@@ -28,7 +28,7 @@ class ExactArithmetic(TorchDispatchMode):
             # No partial sum passes the total of the positive terms, or that of the negative ones.
             signed = function(*floats, **kwargs).abs()
             unsigned = function(*(each.abs() for each in floats), **{key: abs(value) for key, value in kwargs.items()})
-            assert ((unsigned + signed) / 2 < 2**24).all()
+            assert ((unsigned + signed) / 2 < (2**53 if args[0].dtype == torch.float64 else 2**24)).all()
         if name.rstrip("_") in ("add", "sub") and "alpha" in kwargs and args[1].is_floating_point():
             assert torch.equal((args[1] * kwargs["alpha"]).double(), args[1].double() * kwargs["alpha"])
         assert not floats or name not in UNORDERED
@@ -44,13 +44,14 @@ def stark(mottled):
 
 HOLE = np.zeros((200, 200), bool)
 HOLE[40:130, 80:110] = True
-CASES = [{}, {"cyclic": True}, {"fill": HOLE}]
+CASES = [{}, {"cyclic": True}, {"fill": HOLE}, {"pyramid": {"maps": [HOLE] * 5, "even_light": 1}}]
 
 
 @pytest.mark.parametrize("settings", CASES)
 def test_every_sum_is_exact(mottled, method, settings):
     with ExactArithmetic() as arithmetic:
-        synthesize([stark(mottled), mottled(200, 200, grain=60)], method=method, device="cpu", **settings)
+        for each in synthesize([stark(mottled), mottled(200, 200, grain=60)], method=method, device="cpu", **settings):
+            assert each.image.isfinite().all()
     assert bool(arithmetic.products) == (method == "pyramid")
 
 
