@@ -238,12 +238,10 @@ def test_export_cancel_and_recipe(visit, studio):
         page.get_by_role("button", name="Download the recipe").click()
     assert zipfile.ZipFile(download.value.path()).read("photo.jpg") == studio.photo.read_bytes()
 
-    page.keyboard.press("Escape")
     page.get_by_label("Long side").fill("30000")
-    page.keyboard.press("Enter")
-    expect(page.locator("#pixels")).to_contain_text("30000")
-    page.get_by_role("button", name="Export").click()
-    page.get_by_role("button", name="Paint and download").click()
+    with page.expect_request(lambda request: request.url.endswith("export") and request.method == "PUT") as order:
+        page.get_by_role("button", name="Paint and download").click()
+    assert order.value.post_data_json["work"]["settings"] == [["size", 30000]]
     expect(page.get_by_role("progressbar")).to_be_visible()
     page.reload()
     page.get_by_role("button", name="Exporting").click()

@@ -1,7 +1,7 @@
 // The panel: sliders made from the settings' own definitions, the seed, comparing, and the print's size.
 
 import { complain } from "./notices.js";
-import { facts, json, pictures } from "./server.js";
+import { facts, pictures, printOf } from "./server.js";
 import { keep, kept, onChange, page, restore, set, setting, show, step, tryOut, work } from "./session.js";
 import { longSide } from "./stage.js";
 import { $, html, refill } from "./web/dom.js";
@@ -45,15 +45,17 @@ $("#keep").onclick = keep;
 $("#restore").onclick = restore;
 
 // What is typed is put to the server first, and stays out of the work if it is refused.
-async function setIfAllowed(settings) {
-  try {
-    const asked = { ...work(), settings: Object.entries({ ...step().settings, ...settings }) };
-    await json("POST", "quote", { work: asked, format: "tif" });
-    set(settings);
-  } catch (error) {
-    complain(error);
-    showTyped();
-  }
+export let typing = Promise.resolve();
+function setIfAllowed(settings) {
+  typing = typing.then(async () => {
+    try {
+      await printOf({ ...work(), settings: Object.entries({ ...step().settings, ...settings }) });
+      set(settings);
+    } catch (error) {
+      complain(error);
+      showTyped();
+    }
+  });
 }
 
 function printSize() {

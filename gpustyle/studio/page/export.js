@@ -1,5 +1,6 @@
 // The export dialog. The server paints in the background, so the work can go on, and a reload finds the export again.
 
+import { typing } from "./controls.js";
 import { same } from "./preview.js";
 import { facts, json, send } from "./server.js";
 import { isTrying, onChange, page, show, work } from "./session.js";
@@ -55,6 +56,7 @@ async function watch(request) {
 }
 
 async function downloadRecipe() {
+  await typing;
   const href = URL.createObjectURL(await (await send("POST", "recipe", order())).blob());
   html("a", { href, download: "recipe.zip" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -65,8 +67,9 @@ $("#format").onchange = ({ target }) => show({ format: target.value });
 $("#export").onkeydown = ({ key }) => key === "Escape" && $("#export").close();
 onChange(() => $("#export").open && !isTrying() && quote().catch(fail));
 $("#open-export").onclick = openExport;
-$("#start-export").onclick = () => {
+$("#start-export").onclick = async () => {
   tell();
+  await typing; // this very click may be what ended the typing of a size
   watch(json("PUT", "export", order()).then(() => ({ activity: "solving" }))).catch(fail);
 };
 $("#cancel-export").onclick = () => watch(json("DELETE", "export")).then(() => tell("Cancelled."), fail);

@@ -42,7 +42,7 @@ export class Layer {
 
   constructor() {
     layers.push(this);
-    viewer.addHandler("viewport-change", () => this.#revealTiles());
+    viewer.addHandler("zoom", () => this.#revealTiles());
   }
 
   get items() {
@@ -100,7 +100,7 @@ export class Layer {
 
   // The viewer loads nothing for an item that cannot be seen.
   #revealTiles() {
-    this.#tiles?.setOpacity(scale() * devicePixelRatio > this.#picture.side ? 1 : 0);
+    this.#tiles?.setOpacity(scale(false) * devicePixelRatio > this.#picture.side ? 1 : 0);
   }
 }
 

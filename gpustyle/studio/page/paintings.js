@@ -1,15 +1,17 @@
 // The strip of paintings, each shown as the photo painted with it.
 
-import { caughtUp } from "./preview.js";
+import { caughtUp, same } from "./preview.js";
 import { setImage } from "./scene.js";
 import { draw } from "./server.js";
-import { commit, onChange, step } from "./session.js";
+import { commit, onChange, step, work } from "./session.js";
 import { paintings } from "./tools.js";
 import { $, html } from "./web/dom.js";
 
 const THUMBNAIL_SIDE = 300;
 const buttons = new Map();
 let isFilling = false;
+let request = null;
+let latestWork = null;
 
 function add({ id, name }) {
   const parts = [html("img", { alt: "" }), html("span", {}, name)];
@@ -26,8 +28,9 @@ async function fillThumbnails() {
     const button = [...buttons.values()].find((each) => each.dataset.photo !== photo);
     if (!button) break;
     const view = { of: "thumbnail", work: { photo, painting: button.value }, side: THUMBNAIL_SIDE };
-    const blob = await draw(view).catch(() => null); // choosing this painting will say what is wrong
-    if (photo !== step().photo) continue;
+    const { signal } = (request = new AbortController());
+    const blob = await draw(view, signal).catch(() => null); // choosing this painting will say what is wrong
+    if (signal.aborted) continue;
     setImage(button.firstChild, blob);
     button.dataset.photo = photo;
     button.classList.toggle("stale", !blob);
@@ -36,6 +39,8 @@ async function fillThumbnails() {
 }
 
 onChange(() => {
+  if (!same(work(), latestWork)) request?.abort();
+  latestWork = work();
   for (const painting of paintings()) if (!buttons.has(painting.id)) add(painting);
   for (const [id, button] of buttons) {
     const isChosen = id === step().painting;

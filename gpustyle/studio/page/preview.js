@@ -1,7 +1,7 @@
 // Following the work with a draft and then the full picture. One request runs at a time, so none overtakes a newer one.
 
 import { busy, complain, dismiss } from "./notices.js";
-import { draw, facts, json } from "./server.js";
+import { draw, facts, printOf } from "./server.js";
 import { isTrying } from "./session.js";
 import { screenSide } from "./stage.js";
 
@@ -17,7 +17,7 @@ let wanted, finished, shown, fullRequest, following;
 
 // A picture for the stage: all of it at the screen's size, and the size of its print.
 export async function fetchPicture(of, work, signal) {
-  const print = await json("POST", "quote", { work, format: "tif" }, { signal });
+  const print = await printOf(work, signal);
   const most = of === "draft" ? DRAFT_SIDE : Math.min(screenSide(print), facts.most_side);
   const side = Math.min(most, Math.max(print.width, print.height));
   return { of, work, side, print, blob: await draw({ of, work, side }, signal) };

@@ -15,6 +15,7 @@ export const json = async (...request) => (await send(...request)).json();
 export const facts = await json("GET", "start");
 export const pictures = new Map(facts.pictures.map((picture) => [picture.id, picture]));
 
+export const printOf = (work, signal) => json("POST", "quote", { work, format: "tif" }, { signal }); // its size
 export const draw = async (view, signal) => (await send("POST", "draw", view, { signal })).blob();
 
 export async function upload(file, role) {
