@@ -19,9 +19,11 @@ def main() -> None:
         tab = browser.new_page(viewport={"width": 1280, "height": 860})
         tab.goto(address)
         tab.get_by_role("button", name="Photo", exact=True).click()
+        line = tab.get_by_label("Line between")
+        line.wait_for()
         for _ in range(4):
-            tab.get_by_label("Line between").press("ArrowLeft")
-        tab.get_by_label("Line between").blur()
+            line.press("ArrowLeft")
+        line.blur()
         expect(tab.locator("#paintings .stale")).to_have_count(0)
         expect(tab.locator("#stage")).to_have_attribute("aria-busy", "false")
         tab.screenshot(path=FIGURE, quality=85)
