@@ -28,6 +28,8 @@ BANK = 2048  # patches searched
 FAINT = 5  # a squared difference too small to see, so that a perfect match is not infinitely good
 UNSEEN = 10  # the squared difference at a point that a patch's surroundings lack, so that no match wins by default
 MARGINS_ACROSS = 12  # a patch keeps up to this fraction of itself from the edge of the sample, where no seam can fade
+POOR = (0.15, 0.65)  # how far a mismatch's logarithm lies above the best, as a patch comes to break the pattern
+STRICTNESS = 3  # the extra cost over that range, which prices seldom outweigh
 BAN = 0.25  # of a cell: a patch this near to continuing its neighbour would end in pasting the sample whole
 _BORDERS = torch.tensor([[-1, 0, 1, 0], [0, -1, 0, 1]])  # the rows and the columns to the cell beyond each
 
@@ -82,44 +84,47 @@ class Quilt:
     def solve(self, progress: Progress) -> Tensor:  # -> [B, rows, columns]
         """The source of each cell's first pixel."""
         elements = self.bank.numel() + len(self.bank) * self.nearest * 9 * self.points.numel()
-        done = last = 0
+        done = 0
         for size in self.wave_sizes:
-            self.usage.take_stock(slice(done - last, done), size)
+            self.usage.take_stock(size)
             for part in chunks(size, elements, self.bank.device):
                 self._settle(slice(done + part.start, done + part.stop))
-            done, last = done + size, size
+            done += size
             progress("solving", 0.5 * done / self.count)
         rows, columns = self._places(self.corners % self.sharp.padded[0].numel()) - self.sharp.margin
         return position(rows, columns)[:, self.numbers[:-1, :-1].to(self.bank.device)]
 
     def _settle(self, cells: slice) -> None:
         proposals = self.corners[:, self.neighbours[cells]].add_(self.gaps[cells])  # [B, S, 4]
-        beyond = (proposals[..., None] + self.points).clamp_min_(0)  # where there is no neighbour, that is outside
-        around = take(self.blurred.padded.view(-1), beyond)
-        debt = self.usage.debt(cells)
-        handicap = self.usage.prices(cells, debt).add_(self._continuing(proposals), alpha=100)
-        costs = _search(around.transpose(1, 2), self.entries).log_().add_(handicap)
-        kept = smallest(costs.mul_(1024), self.nearest)  # [B, S, K]
+        beyond = (proposals[..., None] + self.points).clamp_min_(0)  # with no neighbour, that is outside
+        blurred, sharp = (take(raster.padded.view(-1), beyond) for raster in (self.blurred, self.sharp))
+        known = sharp != OUTSIDE
+        asked = known.sum((2, 3), dtype=torch.float32).add_(1)[..., None]  # [B, S, 1]
+
+        def slid(patches: Tensor, slides: Tensor, raster: Raster, around: Tensor) -> tuple[Tensor, Tensor]:
+            """Move each of the patches, [B, S, K], to where its mismatch is least. Returns both."""
+            trials = patches[..., None] + slides  # [B, S, K, 9]
+            shown, around = self._look(raster, trials), around[:, :, None, None]
+            shared = (shown != OUTSIDE).logical_and_(known[:, :, None, None])
+            squares = unpack(torch.where(shared, shown, around)).sub_(unpack(around)).square_()
+            mismatch = _mismatch(squares.sum((4, 5, 6), dtype=torch.int32), asked[..., None], shared.sum((4, 5)))
+            least, slide = mismatch.masked_fill_(take(self.misfits, trials), math.inf).min(3, keepdim=True)
+            return trials.gather(3, slide)[..., 0], least[..., 0]
+
+        costs = _search(blurred.transpose(1, 2), self.entries, asked).log_()
+        costs.add_(self._continuing(proposals), alpha=100)
+        debt, shortfall = self.usage.debt(cells), (costs - costs.amin(2, keepdim=True)).clamp_(*POOR)
+        handicap = self.usage.prices(cells, debt).add_(shortfall, alpha=STRICTNESS)
+        kept = smallest(costs.add_(handicap).mul_(1024), self.nearest)  # [B, S, K]
 
         patches = self.bank.gather(1, kept.flatten(1)).view_as(kept)
-        patches, mismatch = self._slide(patches, self.slides[0], self.blurred, around)
+        patches, mismatch = slid(patches, self.slides[0], self.blurred, blurred)
         winner = mismatch.log_().add_(handicap.gather(2, kept)).argmin(2, keepdim=True)
-        patch, around = patches.gather(2, winner), take(self.sharp.padded.view(-1), beyond)
+        patch = patches.gather(2, winner)
         for slides in self.slides[1:] or self.slides:
-            patch, _ = self._slide(patch, slides, self.sharp, around)
+            patch, _ = slid(patch, slides, self.sharp, sharp)
         self.corners[:, cells] = patch[..., 0]
         self.usage.spend(cells, debt, kept.gather(2, winner))
-
-    def _slide(self, patches: Tensor, slides: Tensor, raster: Raster, around: Tensor) -> tuple[Tensor, Tensor]:
-        """Move each of the patches, [B, S, K], to where its mismatch is least. Returns both."""
-        trials = patches[..., None] + slides  # [B, S, K, 9]
-        shown, around = self._look(raster, trials).flatten(-2), around.flatten(-2)[:, :, None, None]
-        asked = around != OUTSIDE
-        shared = (shown != OUTSIDE).logical_and_(asked)
-        distance = unpack(torch.where(shared, shown, around)).sub_(unpack(around)).square_()
-        mismatch = _mismatch(distance.sum((-2, -1), dtype=torch.int32), asked.sum(-1), shared.sum(-1))
-        least, slide = mismatch.masked_fill_(take(self.misfits, trials), math.inf).min(3, keepdim=True)
-        return trials.gather(3, slide)[..., 0], least[..., 0]
 
     def _look(self, raster: Raster, patches: Tensor) -> Tensor:  # [...] -> features [..., 4, P]
         return take(raster.padded.view(-1), patches[..., None, None] + self.points)
@@ -177,16 +182,18 @@ def _entry_terms(features: Tensor) -> Tensor:  # [B, 4, M, P] -> [B, 4, M, L + 1
     return torch.cat([(features != OUTSIDE)[..., None, :], lanes, lanes.square().sum(-2, keepdim=True)], -2)
 
 
-def _search(around: Tensor, entries: Tensor) -> Tensor:  # [B, 4, S, P], from `_entry_terms` -> mismatches [B, S, M]
+def _search(
+    around: Tensor, entries: Tensor, asked: Tensor
+) -> Tensor:  # [B, 4, S, P], from `_entry_terms` -> mismatches [B, S, M]
     """One product for each border, whose sums are then small enough to be exact."""
     terms = _entry_terms(around)
     known = terms[..., 0, :]
     queries = torch.cat([terms[..., -1:, :], -2 * terms[..., 1:-1, :], terms[..., :1, :]], -2)
     distance = (queries.flatten(-2) @ entries.flatten(-2).mT).sum(1, dtype=torch.int32)
-    return _mismatch(distance, known.sum((1, 3))[..., None], (known @ entries[..., 0, :].mT).sum(1))
+    return _mismatch(distance, asked, (known @ entries[..., 0, :].mT).sum(1))
 
 
 def _mismatch(distance: Tensor, asked: Tensor, shared: Tensor) -> Tensor:
     """From the squared distance over the points that both sides have, made up for those that the patch lacks."""
-    total = distance.add(asked.add_(1), alpha=FAINT + UNSEEN).sub_(shared, alpha=UNSEEN)
+    total = distance.add(asked, alpha=FAINT + UNSEEN).sub_(shared, alpha=UNSEEN)
     return total / shared.add_(1).square_()
