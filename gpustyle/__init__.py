@@ -7,17 +7,19 @@ from gpustyle.errors import GpustyleError
 from gpustyle.version import __version__
 
 if TYPE_CHECKING:
+    from gpustyle.analogies.api import analogy
     from gpustyle.painterly.api import Painter, stylize
     from gpustyle.result import Result
     from gpustyle.texture.api import replay, synthesize
 
-__all__ = ["GpustyleError", "Painter", "Result", "__version__", "replay", "stylize", "synthesize"]
+__all__ = ["GpustyleError", "Painter", "Result", "__version__", "analogy", "replay", "stylize", "synthesize"]
 
 # These load torch, which takes a second, so they are imported on first use.
 _MODULE_OF = {
     "Painter": "painterly.api",
     "stylize": "painterly.api",
     "Result": "result",
+    "analogy": "analogies.api",
     "replay": "texture.api",
     "synthesize": "texture.api",
 }

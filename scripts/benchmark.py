@@ -15,7 +15,7 @@ tune_environment()  # as the command does, and before torch loads
 
 # ruff: noqa: E402
 import torch
-from benchmarks import large, painting, studio, textures
+from benchmarks import analogies, large, painting, studio, textures
 from benchmarks.bench import Bench
 
 from gpustyle.bundled import SAMPLES
@@ -28,6 +28,7 @@ SECTIONS = {
     "features": painting.features,
     "experiment": painting.experiment,
     "studio": studio.changes,
+    "analogies": analogies.sizes,
     "textures": textures.beside_peer,
     "texture-features": textures.features,
     "paget": textures.paget_table,

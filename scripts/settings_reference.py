@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from gpustyle.settings.analogy import AnalogySettings
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import Setting, settings_of
 from gpustyle.settings.painterly import PRESETS, PainterlySettings
@@ -28,16 +29,17 @@ mask = "sky.png"    # relative to this file
 
 def reference() -> str:
     common = settings_of(CommonSettings)
-    painterly, texture = (
+    painterly, texture, analogy = (
         [declared for name, declared in settings_of(owner).items() if name not in common]
-        for owner in (PainterlySettings, TextureSettings)
+        for owner in (PainterlySettings, TextureSettings, AnalogySettings)
     )
     tables = {
-        "Both commands": list(common.values()),
+        "Every command": list(common.values()),
         "stylize": [declared for declared in painterly if not (declared.advanced or declared.is_grouped)],
         "stylize, advanced": [declared for declared in painterly if declared.advanced],
         "The look": [declared for declared in painterly if declared.is_grouped],
         "synthesize": texture,
+        "analogy": analogy,
     }
     sections = [
         "\n".join([f"## {title}\n", "| Setting | Takes | Default | Meaning |", "|---|---|---|---|"])

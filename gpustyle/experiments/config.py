@@ -14,6 +14,7 @@ from gpustyle.errors import GpustyleError
 from gpustyle.experiments.run import Input, Run
 from gpustyle.images.paths import matching_files, user_path
 from gpustyle.near_miss import near_miss
+from gpustyle.settings.analogy import AnalogySettings
 from gpustyle.settings.definition import Setting, check_names, images_in, overlay, settings_of
 from gpustyle.settings.file import (
     EXPERIMENT_KEYS,
@@ -32,6 +33,7 @@ MOST_RUNS = 10_000
 _TASKS = {
     "stylize": (PainterlySettings, ("photos", "paintings")),
     "synthesize": (TextureSettings, ("samples",)),
+    "analogy": (AnalogySettings, ("examples",)),
 }
 _OPTIONS = (
     Setting("", name="image_format", default="png", kind=str, choices=("png", "jpg")),
@@ -96,7 +98,9 @@ def _task_of(document: Mapping[str, Any]) -> tuple[Any, tuple[str, ...]]:
     if not isinstance(task, str) or task not in _TASKS:
         if task is None:  # perhaps it is misspelt
             check_names(filter(None, [near_miss("task", document)]), ["task"], "key")
-        raise GpustyleError('task must be "stylize" or "synthesize"' + ("" if task is None else f", not {task!r}"))
+        raise GpustyleError(
+            'task must be "stylize", "synthesize" or "analogy"' + ("" if task is None else f", not {task!r}")
+        )
     owner, input_keys = _TASKS[task]
     for key in document:
         if key in settings_of(owner):
@@ -129,7 +133,9 @@ def _input_axis(key: str, entries: Any, folder: Path, is_output: Callable[[Path]
         raise GpustyleError(f'{key} must be a list of paths or globs, such as ["{key}/*.jpg"]')
     groups: list[tuple[Path, ...]] = []
     for entry in entries:
-        if key != "photos" and isinstance(entry, list) and entry:  # several paintings as one style, or a mix
+        if (
+            key in ("paintings", "samples") and isinstance(entry, list) and entry
+        ):  # several paintings as one style, or a mix
             groups.append(tuple(dict.fromkeys(path for each in entry for path in matches(each))))
         else:
             groups += [(path,) for path in matches(entry)]

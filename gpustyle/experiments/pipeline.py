@@ -156,7 +156,7 @@ class Pipeline:
         return finish
 
     def _open_sources(self, run: Run, device: torch.device) -> None:
-        wanted = (run.inputs_for("painting", "sample", "painting_mask"), device)
+        wanted = (run.inputs_for("painting", "sample", "example", "painting_mask"), device)
         if wanted == self._opened:
             return
         self._opened = self._painter = None  # free the last before making the next
@@ -165,7 +165,10 @@ class Pipeline:
             self._painter, self._painting_mask = gpustyle.Painter(paintings), _open_masks(run, "painting_mask")
         else:
             self._reference = Reference(
-                [centre_view(each, device, side=SAMPLE_VIEW) for each in map(_open, run.inputs_for("sample"))]
+                [
+                    centre_view(each, device, side=SAMPLE_VIEW)
+                    for each in map(_open, run.inputs_for("sample", "example"))
+                ]
             )
         self._opened = wanted
 
@@ -173,6 +176,8 @@ class Pipeline:
         return self._painter(photo, **run.values | self._painting_mask | _open_masks(run, *_OF_THE_PHOTO))
 
     def _grow(self, run: Run, sample: Picture, coming: Iterable[Run]) -> Result:
+        if run.paths("example"):
+            return gpustyle.analogy(sample, **run.values | _open_masks(run, "guide"))
         if run.key not in self._grown:
             synthesis = Synthesis(dataclasses.replace(run.settings, **_open_masks(run, "sample_mask", "fill", "maps")))
             ahead = itertools.islice(coming, _LOOK_AHEAD)

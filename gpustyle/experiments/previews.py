@@ -36,10 +36,10 @@ class Previews:
             return folder.previews / f"{source.sha256:.16}-{size[1]}x{size[0]}.jpg"
 
         # The slider shows a photo at the output's size, and a sample at its own, tiled.
-        is_sample = bool(run.paths("sample"))
+        is_sample = bool(run.paths("sample", "example"))
         size = fit((subject.height, subject.width) if is_sample else output_size, LONGEST_BEFORE)
         own, before = folder.previews / f"{run.key}.jpg", place(run.inputs[0], size)
-        inputs = run.inputs_for("painting", "sample")
+        inputs = run.inputs_for("painting", "sample", "example")
         shared = {place(each, view.shape[1:]): view for each, view in zip(inputs, sources, strict=True)}
         self._listing = {
             "thumbnail": folder.name_of(own),

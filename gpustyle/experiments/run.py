@@ -18,7 +18,7 @@ _LONGEST_PART, _LONGEST_NAME = 40, 150  # bytes; Windows allows 260 characters i
 
 @dataclass(frozen=True)
 class Input:
-    role: str  # photo, painting, sample, or the setting that a mask is for
+    role: str  # photo, painting, sample, example, or the setting that a mask is for
     path: Path
     name: str  # what records and reports call it, which says nothing of this machine
     sha256: str | None = None  # set by `with_hashes`, if the file can be read

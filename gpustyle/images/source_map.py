@@ -17,6 +17,7 @@ from gpustyle.images.atomic import atomic_write
 
 MAP_FORMATS = (1, 2)
 WIDEST_FEATHER = 16
+NO_SLOPE = -1  # tones are left as they are
 
 
 class SourceMap(NamedTuple):
@@ -107,7 +108,11 @@ def _fault(stored: StoredMap) -> str | None:
         return "its parts do not make up its sample"
     if blend is None:
         return None
-    if not (0 < blend.feather <= WIDEST_FEATHER and 0 <= blend.level < blend.feather.bit_length() and blend.slope >= 0):
+    if not (
+        0 < blend.feather <= WIDEST_FEATHER
+        and 0 <= blend.level < blend.feather.bit_length()
+        and blend.slope >= NO_SLOPE
+    ):
         return "its level, feather or slope is out of range"
     masks = [mask for mask in (blend.usable, blend.hole, blend.context) if mask is not None]
     if (

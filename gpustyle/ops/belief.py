@@ -5,13 +5,14 @@ carries news as far as when all send at once, for half the work.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
+from gpustyle.ops.sampling import constant
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,17 @@ class Graph:
         own = torch.arange(2 * count, device=is_even.device).view(2, count)
         both = torch.stack([own, torch.where(neighbours[:2] == own[0], own, own[:, :1] + 2 * count + neighbours[:2])])
         return cls(neighbours, is_even, torch.where(is_even, both, both.flip(0)).flatten(1))
+
+    @classmethod
+    def on_grid(
+        cls, shape: Sequence[int], cells: Tensor, is_used: Tensor
+    ) -> "Graph":  # [2, N]: column and row; bool [N]
+        (rows, columns), (x, y), device = shape, cells, cells.device
+        own, pitch = torch.arange(len(x), device=device), columns + 2  # a ring of empty cells surrounds the grid
+        place = x.add(y, alpha=pitch).add_(pitch + 1)
+        occupant = own.new_full(((rows + 2) * pitch,), -1).scatter_(0, place, torch.where(is_used, own, -1))
+        found = occupant.take(place + constant((1, pitch, -1, -pitch), 2, device, torch.int64))
+        return cls.of(torch.where((found >= 0) & is_used, found, own), (x + y) % 2 == 0)
 
     def without_loops(self) -> "Graph":
         """The host waits to learn how many edges are left."""

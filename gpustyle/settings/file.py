@@ -24,7 +24,7 @@ from gpustyle.settings.definition import (
 )
 
 CONFIG_FORMAT = 1
-INPUT_KEYS = ("photos", "paintings", "samples")
+INPUT_KEYS = ("photos", "paintings", "samples", "examples")
 EXPERIMENT_KEYS = ("format", "task", *INPUT_KEYS, "settings", "sweep", "variants", "image_format", "learned_score")
 
 

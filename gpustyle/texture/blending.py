@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpustyle.images.source_map import NO_SLOPE
 from gpustyle.ops.chunks import chunks
 from gpustyle.ops.resample import Taps, mix
 from gpustyle.ops.window import Window
@@ -36,7 +37,7 @@ class Lines(NamedTuple):
 class Blending(Drawing):
     def __init__(self, image: Tensor, layout: Layout, keeps_histogram: bool) -> None:
         super().__init__(image, layout)
-        self.keeps_histogram = keeps_histogram
+        self.keeps_histogram = keeps_histogram and layout.slope != NO_SLOPE
 
     @property
     def taps(self) -> int:
@@ -107,7 +108,7 @@ class Blending(Drawing):
             for share in copied(image, theirs).sub_(own[:, None]).mul_(weights).unbind(1):
                 own += share
             flat.index_copy_(1, pixel, own)
-        return pixels.add_(self._corrections(down, across))
+        return pixels if self.layout.slope == NO_SLOPE else pixels.add_(self._corrections(down, across))
 
     def _corrections(self, down: Lines, across: Lines) -> Tensor:  # -> [C, n, n]
         tone = self._tone.index_select(1, down.sites).index_select(2, across.sites).permute(2, 0, 1)

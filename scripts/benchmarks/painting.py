@@ -77,16 +77,19 @@ def features(bench: Bench) -> Rows:
     size, generator = (1730, 2310), torch.Generator().manual_seed(0)
     shape = open_picture(bench.photo, "photo")
     ramp = torch.linspace(-1, 2, 64).clamp(0, 1).expand(1, 2, -1)
-    scan = open_picture(bench.painting, "painting")
+    scan, line = open_picture(bench.painting, "painting"), torch.zeros(3, 400, 400)
+    line[0, 60:68, 80:320] = 1
     made = {
         "smooth.jpg": resize(torch.rand(3, 3, 4, generator=generator), size),
         "noise.jpg": torch.rand(3, *size, generator=generator),
         "mask.png": resize(ramp, (shape.height // 2, shape.width // 2)),
         "scan_mask.png": resize(ramp, (scan.height, scan.width)),
+        "on_scan.png": resize(line, (scan.height, scan.width)),
+        "on_photo.png": resize(line, (shape.height // 2, shape.width // 2)),
     }
     for name, image in made.items():
         write_image(image, bench.scratch / name)
-    smooth, noise, mask, scan_mask = (bench.scratch / name for name in made)
+    smooth, noise, mask, scan_mask, on_scan, on_photo = (bench.scratch / name for name in made)
     cases: dict[str, dict[str, Any]] = {
         "Default": {},
         "64 x 48 photo": {"photo": bench.resized(bench.photo, 0.003)},
@@ -101,6 +104,9 @@ def features(bench: Bench) -> Rows:
         "`mask`": {"mask": mask},
         "`detail_mask`": {"detail_mask": mask},
         "`painting_mask`": {"painting_mask": scan_mask},
+        "`guide`": {"guide": [[on_scan, on_photo]]},
+        "`region`": {"region": [[mask, "morisot-villa"]]},
+        "`redo`": {"redo": [[mask]]},
         "`detail` 1": {"detail": 1},
         "`stroke_size` 0.25": {"stroke_size": 0.25},
         "`stroke_size` 4": {"stroke_size": 4},
@@ -115,7 +121,7 @@ def features(bench: Bench) -> Rows:
             settings.pop("paintings", [bench.painting]),
         )
         output = bench.scratch / settings.pop("output", f"out{photo.suffix}")
-        flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
+        flags = [word for key, value in settings.items() for word in _flag(key, value)]
         seconds, peak = bench.command("stylize", photo, *paintings, "-o", output, *flags, once=True)
         painter = gpustyle.Painter(paintings, device=str(bench.device), **settings)
         again = bench.call(functools.partial(_save, painter, photo, output))
@@ -144,6 +150,10 @@ def experiment(bench: Bench) -> Rows:
         calls = sum(timed.seconds[stage] for stage in stages)
         row = {"100 warm calls that": name, "Time": duration(calls), "`gpustyle run`": duration(seconds)}
         yield row | {"Ratio": f"{seconds / calls:.2f}x"}
+
+
+def _flag(name: str, value: Any) -> list[object]:
+    return [f"--{name.replace('_', '-')}", *(value[0] if isinstance(value, list) else [value])]
 
 
 def _peer(bench: Bench, seconds: float, photo: Path) -> dict[str, str]:

@@ -5,7 +5,7 @@ axes.forEach((axis, index) => (axis.index = index));
 const varying = axes.filter((axis) => axis.labels.length > 1);
 const runsById = new Map(runs.map((run) => [run.id, run]));
 const measures = [...new Set(runs.flatMap((run) => Object.keys(run.measures).filter((name) => run.measures[name] != null)))];
-const isTexture = task === "synthesize";
+const isTexture = task !== "stylize";
 const baselineName = isTexture ? "the sample, only tiled" : "the photo, only recoloured";
 
 const HIGHER_IS_BETTER = new Set(["content", "style", "learned_style"]);

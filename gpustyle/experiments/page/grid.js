@@ -23,7 +23,7 @@ function cell(run, ...lines) {
 
 // Where a row or column sits on an axis, with the painting or sample if that is what it is.
 function heading(line, axis) {
-  const source = ["painting", "sample"].includes(axis.name) && line.find(isDone)?.previews.sources[0];
+  const source = ["painting", "sample", "example"].includes(axis.name) && line.find(isDone)?.previews.sources[0];
   const name = html("span", { class: "soft" }, `${axis.name} `);
   return html("div", {}, html("div", {}, axis.swept && name, html("b", {}, labelOf(line[0], axis))), source && picture(source));
 }

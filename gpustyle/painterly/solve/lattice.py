@@ -47,12 +47,7 @@ class Blocks:
 
     @functools.cached_property
     def graph(self) -> Graph:
-        (rows, columns), (x, y), device = self.shape, self.cells, self.keys.device
-        own, pitch = torch.arange(len(self), device=device), columns + 2  # a ring of empty cells surrounds the lattice
-        place = x.add(y, alpha=pitch).add_(pitch + 1)
-        occupant = own.new_full(((rows + 2) * pitch,), -1).scatter_(0, place, torch.where(self.is_used, own, -1))
-        found = occupant.take(place + constant((1, pitch, -1, -pitch), 2, device, torch.int64))
-        return Graph.of(torch.where((found >= 0) & self.is_used, found, own), (x + y) % 2 == 0)
+        return Graph.on_grid(self.shape, self.cells, self.is_used)
 
     @functools.cached_property
     def _placements(self) -> Tensor:
