@@ -114,7 +114,7 @@ class Quilt:
         costs = _search(blurred.transpose(1, 2), self.entries, asked).log_()
         costs.add_(self._continuing(proposals), alpha=100)
         debt, shortfall = self.usage.debt(cells), (costs - costs.amin(2, keepdim=True)).clamp_(*POOR)
-        handicap = self.usage.prices(cells, debt).add_(shortfall, alpha=STRICTNESS)
+        handicap = self.usage.prices(cells, debt).add_(shortfall.mul_(STRICTNESS))
         kept = smallest(costs.add_(handicap).mul_(1024), self.nearest)  # [B, S, K]
 
         patches = self.bank.gather(1, kept.flatten(1)).view_as(kept)
