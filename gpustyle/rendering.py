@@ -84,13 +84,15 @@ def render_pixels(rendering: Rendering, bit_depth: int, window: Window) -> np.nd
 def render_windows(
     rendering: Rendering, render: Callable[[Window], Pixels], windows: Sequence[Window], spare_bytes: int
 ) -> Iterator[tuple[Window, Pixels]]:
-    """In any order. A CPU is faster on several windows at once than on one with all its cores, if they fit."""
+    """In any order. A CPU is faster on several tiles at once than on one with all its cores, if they fit."""
+    if not rendering.tile:
+        yield from render_shrinking(render, windows)
+        return
     cores = torch.get_num_threads() if rendering.device.type == "cpu" else 1
-    largest = max((window.height * window.width for window in windows), default=1)
-    lanes = min(cores, len(windows), int(spare_bytes / rendering.bytes_per_pixel / largest))
+    lanes = min(cores, len(windows), int(spare_bytes / rendering.bytes_per_pixel / rendering.tile**2))
     retried = functools.partial(_retried, render)
     if lanes < 2:
-        yield from map(retried, windows) if rendering.tile else render_shrinking(render, windows)
+        yield from map(retried, windows)
         return
     with ExitStack() as stack:
         idle = [stack.enter_context(tensor_thread(cores // lanes)) for _ in range(lanes)]

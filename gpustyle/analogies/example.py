@@ -16,8 +16,8 @@ from gpustyle.ops.sampling import blur, coordinates
 BLOCK = 4  # pixels a side. Blocks are 2 apart, and each decides its middle 2 x 2
 LUMA_COMPONENTS = 6
 MARGIN = 4  # around the table, so that a step of a few pixels from inside it needs no check
-BANK = 20_000
-GROUPS, SHORTLIST = 128, 256
+BANK = 14_000
+GROUPS, SHORTLIST = 96, 192
 JITTER, BOLDNESS, OVERUSE_COST = 0.0003, 1.25, 0.002
 
 

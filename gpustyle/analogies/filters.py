@@ -6,8 +6,10 @@ from torch import Tensor
 from gpustyle.analogies.example import Example, rows_of, steps_across
 from gpustyle.ops.chunks import chunks
 from gpustyle.ops.exact import product, snapped
+from gpustyle.ops.nearest import spaced
 
 SIDE, CHANNELS = 7, 3  # of the guides around a pixel
+SAMPLES = 3000
 UNEXPLAINED = 0.3  # the most of the example's variance, and of that of its finest detail
 
 
@@ -16,7 +18,8 @@ class Filter:
 
     def __init__(self, example: Example) -> None:
         guides = example.table[:, example.colours :]
-        places = example.bank, example.bank + 1, example.bank + example.pitch
+        bank = spaced(example.bank, SAMPLES)
+        places = bank, bank + 1, bank + example.pitch
         # Each place comes with two neighbours. Fine detail is most of what brushwork is, and little of its variance.
         terms = torch.stack([_terms(guides, each, example.pitch) for each in places]).cpu().double()
         paint = torch.stack([rows_of(example.paint, each) for each in places]).cpu().double()

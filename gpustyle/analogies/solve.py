@@ -45,9 +45,9 @@ def solve(image: Tensor, guides: Guides, settings: AnalogySettings, progress: Pr
         )
         if places is not None and coarser:
             places = _doubled(places, coarser, example, size)
-        # The finest level has the most pixels, and the least left to decide.
+        # The finest levels have the most pixels, and the least left to decide.
         is_coarse = math.prod(size) <= COARSE_PIXELS or level == top
-        for _ in range(2 * settings.rounds if is_coarse else max(settings.rounds - (level == 0), 1)):
+        for _ in range(2 * settings.rounds if is_coarse else max(settings.rounds - (level <= top - 4), 1)):
             step = functools.partial(_swept, example, example.penalties(places, settings.evenness), settings)
             places = _by_tile(step, example, places, guides, level, settings.cyclic)
         coarser = example

@@ -12,6 +12,7 @@ from gpustyle.ops.sampling import constant
 from gpustyle.settings.analogy import AnalogySettings
 
 SETTLED = 0.002  # a block with no seam and a smaller error than this is left alone
+FAINT_SEAM = 0.25  # and so is one with a seam, under this share of it
 DAMPING = 0.2
 RING = 2  # pixels around a window, which are read and not solved
 
@@ -84,8 +85,9 @@ class Sweep:
         errors = rows_of(self._example.table, carried[:, :1] + theirs).sub_(
             rows_of(self._wanted, pixels[:, None] + own)
         )
-        fits_badly = errors.square_().flatten(1).sum(1) > 4 * self._tolerance
-        nodes = (has_seam | fits_badly).nonzero()[:, 0]
+        errors = errors.square_().flatten(1).sum(1).div_(4 * self._tolerance)
+        fits_badly = errors > 1
+        nodes = (fits_badly | has_seam & (errors > FAINT_SEAM)).nonzero()[:, 0]
         return nodes, fits_badly[nodes]
 
     def _carried_on(self, pixels: Tensor) -> Tensor:  # [N] -> [N, 5]

@@ -58,7 +58,9 @@ class PaintingLook(Constants):
     intrusion_weight: float = weight(0.012, "Weight of flecks and bold shapes in the painting, as a guide.")
     scribble_weight: tuple[float, ...] = share((0.05, 0.6), "Weight of a scribble on the painting, and on the photo.")
     guide_weight: PerBrush = weight((1.0, 0.9, 0.6, 0.0, 0.0), "Weight of all guides.")
-    boldness: PerBrush = share((0.66, 0.66, 0.6, 0.0, 0.0), "The share of a patch's own contrast that is free of cost.")
+    boldness: PerBrush = share(
+        (0.64, 0.64, 0.58, 0.0, 0.0), "The share of a patch's own contrast that is free of cost."
+    )
     motif_cost: PerBrush = weight((1.4, 1.4, 0.8, 0.0, 0.0), "Cost of eyes, windows and other things in the painting.")
     dullness_cost: PerBrush = weight((13.0, 13.0, 11.0, 5.0, 2.0), "Cost of places with little brushwork.")
 
@@ -117,7 +119,7 @@ class TargetLook(Constants):
 @dataclass(frozen=True, kw_only=True)
 class StrokeLook(Constants):
     coverage: PerBrush = share((1.0, 0.6, 0.42, 0.18, 0.055), "The most of the canvas repainted at the usual detail.")
-    tolerance: PerBrush = share((0.0, 0.087, 0.108, 0.125, 0.02), "The error in the canvas that calls for a brush.")
+    tolerance: PerBrush = share((0.0, 0.085, 0.105, 0.12, 0.018), "The error in the canvas that calls for a brush.")
     detail_octaves: PerBrush = setting(
         (0.0, 0.7, 1.0, 1.6, 2.0), "From detail 0 to 1, that error halves this many times.", within=(0, 8)
     )
@@ -163,7 +165,7 @@ class StrokeLook(Constants):
 
 @dataclass(frozen=True, kw_only=True)
 class FinishLook(Constants):
-    glaze_luma: tuple[float, ...] = share((0.0, 0.12, 0.38, 0.34), "The glaze's strength by octave, finest first.")
+    glaze_luma: tuple[float, ...] = share((0.0, 0.14, 0.41, 0.36), "The glaze's strength by octave, finest first.")
     glaze_chroma: tuple[float, ...] = share((0.0, 0.15, 0.4, 0.4), "The same for chroma.")
     glaze_broadest: float = share(0.25, "Its strength above those octaves.")
     glaze_restraint: float = weight(0.22, "More leaves more of the strokes where the photo is faint.")

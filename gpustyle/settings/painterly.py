@@ -163,11 +163,11 @@ PAINTING_SETTINGS = (
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "fast": {
-        "resolution": 340,
+        "resolution": 300,
         "block_size": 24,
         "levels": 3,
         "touches": 0,
-        "most_zoom": 2.0,
+        "most_zoom": 1.6,
         "patches": 3000,
         "candidates": 4,
         "continuations": 0,

@@ -13,7 +13,7 @@ from gpustyle.painterly.strokes import Strokes
 from gpustyle.settings.look import StrokeLook
 
 RIPPLES = 8  # each takes four bits of a stroke's key
-MOST_POINTS = 24  # a side, at which priorities are found
+FEWEST_POINTS, MOST_POINTS = 8, 24  # a side, at which priorities are found
 
 
 def paint_of(strokes: Strokes, atlas: Pyramid, points: int) -> Tensor:  # -> [C, N, points²]
@@ -32,7 +32,7 @@ def paint_of(strokes: Strokes, atlas: Pyramid, points: int) -> Tensor:  # -> [C,
 def priorities_of(strokes: Strokes, atlas: Pyramid, target: Pyramid, look: StrokeLook) -> Tensor:  # -> [N, size²]
     """About 1 in the middle of a stroke and 0 at its ragged outline. They are smooth, so are found coarsely."""
     level, device = strokes.level, strokes.keys.device
-    size, points = level.painted_size, min(level.painted_size, MOST_POINTS)
+    size, points = level.painted_size, min(max(level.painted_size // 2, FEWEST_POINTS), MOST_POINTS)
     paint = paint_of(strokes, atlas, points)
     relief = F.layer_norm(paint[0], (points**2,), eps=0.03**2).clamp_(-2, 2)
     heights = (strokes.keys >> constant(tuple(range(0, 32, 4)), 2, device, torch.int64)) & 15

@@ -16,6 +16,7 @@ from gpustyle.painterly.render.surface import Surface
 from gpustyle.painterly.strokes import Strokes
 from gpustyle.settings.look import FinishLook
 
+OUTLINE, MOST_RIDGE = 0.72, 0.06  # as squared distances from a touch's centre, in halves of its size
 _ONE = 2**16  # sums are in fixed point, since a GPU adds floats in no set order
 
 
@@ -37,23 +38,17 @@ class Touches:
     def lay_over(self, paint: Tensor, window: Window) -> Tensor:  # YCbCr [3, h, w]
         if not (dabs := list(self._dabs(window))):
             return paint
-        pixels = torch.cat([each.pixels.flatten() for each in dabs])
-        terms = torch.cat(
-            [
-                torch.cat([each.paint.mul_(each.weights), each.weights[None], each.cover[None]]).flatten(1)
-                for each in dabs
-            ],
-            1,
-        )
-        sums = pixels.new_zeros(5, paint[0].numel() + 1, dtype=torch.int32)
-        found = (
-            sums.scatter_add_(1, pixels.expand(5, -1), terms.mul_(_ONE).int()).gather(1, pixels.expand(5, -1)).float()
-        )
-        canvas, pixels = F.pad(paint.flatten(1), (0, 1)), pixels.expand(3, -1)
-        mixed = canvas.gather(1, pixels).lerp_(
-            found[:3].div_(found[3].clamp_(min=1)), found[4].div_(_ONE).clamp_(max=1)
-        )
-        return canvas.scatter_(1, pixels, mixed)[:, :-1].unflatten(1, paint.shape[1:])
+        sums = paint.new_zeros(5, paint[0].numel() + 1, dtype=torch.int32)
+        for each in dabs:
+            terms = sums.new_empty(5, *each.pixels.shape)
+            terms[:3], terms[3], terms[4] = (
+                each.paint.mul_(each.weights.mul_(_ONE)),
+                each.weights,
+                each.cover.mul_(_ONE),
+            )
+            sums.scatter_add_(1, each.pixels.view(1, -1).expand(5, -1), terms.flatten(1))
+        total, weights, cover = sums[:, :-1].float().unflatten(1, paint.shape[1:]).split([3, 1, 1])
+        return paint.lerp_(total.div_(weights.clamp_(min=1)), cover.div_(_ONE).clamp_(max=1))
 
     def trace_over(self, points: Tensor, window: Window) -> Tensor:  # [2, h, w], in the atlas
         """Where a touch shows, its own source."""
@@ -72,7 +67,7 @@ class Touches:
     def _dabs(self, window: Window) -> Iterator[Dabs]:
         for strokes in self._levels:
             device, level = strokes.keys.device, strokes.level
-            side = math.ceil(level.painted_size / level.zoom * max(self._zooms))
+            side = math.ceil(math.sqrt(OUTLINE + MOST_RIDGE) * level.painted_size / level.zoom * max(self._zooms))
             corners = (strokes.centres * constant(self._zooms, 2, device)).sub_(side / 2).round_()
             if (window.height, window.width) != self._size:
                 x, y = corners
@@ -98,8 +93,8 @@ class Touches:
 
         across = (local * strokes.across[..., None]).sum(0).square_()
         distance = local.square().sum(0).add_(across, alpha=level.brush.slimness**2 - 1).mul_(4 / level.painted_size**2)
-        ridge = luma[0].sub_(coarse[0]).mul_(look.ridge_lead / 2).clamp_(-0.25, 0.25)
-        priority = ridge.sub_(distance).add_(0.75).clamp_(min=0).mul_(strokes.is_used[:, None])
+        ridge = luma[0].sub_(coarse[0]).mul_(look.ridge_lead / 2).clamp_(-0.25, MOST_RIDGE)
+        priority = ridge.sub_(distance).add_(OUTLINE).clamp_(min=0).mul_(strokes.is_used[:, None])
         cover = (priority * min(lines.shape[2] / 5, look.touch_firmness)).clamp_(max=1)
         weights = priority.square_().square_().add_(cover, alpha=0.02).mul_(level.zoom)
 

@@ -13,7 +13,7 @@ from gpustyle.ops.sampling import blur, constant
 from gpustyle.painterly.target.photo import Photo
 from gpustyle.settings.look import TargetLook
 
-CROWD_SIDE, MOST_IN_CROWD = 1250, 256
+CROWD_SIDE, MOST_IN_CROWD = 1150, 256
 # Where colours are taken, as x and y from a face's centre in its widths and heights.
 _CHEEKS = (-0.24, -0.14, 0.0, 0.14, 0.24, 0.0, 0.0), (0.1, 0.12, 0.02, 0.12, 0.1, -0.26, 0.4)
 _HAIR = (-0.4, -0.3, -0.15, 0.0, 0.15, 0.3, 0.4), (-0.42, -0.5, -0.56, -0.58, -0.56, -0.5, -0.42)
