@@ -75,10 +75,10 @@ def test_the_example_is_used_evenly_and_keeps_its_grain(numbers):
     example, source, target = numbers
     example = example.clone()
     example[:, 90:, :40] = example[:, 90:, :40].mean((1, 2), keepdim=True)  # where a lazy match would take everything
-    result = gpustyle.analogy(example, [(source, target)], device="cpu")
-    rows, columns, _ = result.source_map
-    assert len(np.unique(rows // 10 * 100 + columns // 10)) > 0.6 * 12 * 16
-    assert 0.85 < result.image[0, :12].std() / example[0, :60, :40].std() < 1.2
+    usual, lazy = (gpustyle.analogy(example, [(source, target)], device="cpu", evenness=each) for each in (1, 0))
+    distinct = [np.unique(np.stack(each.source_map[:2]).reshape(2, -1), axis=1).shape[1] for each in (usual, lazy)]
+    assert distinct[0] > 0.6 * target.numel() > distinct[1]
+    assert 0.85 < usual.image[0, target[0] == 0].std() / example[0, source[0] == 0].std() < 1.2
 
 
 def test_no_grid_of_blocks_shows(numbers):
