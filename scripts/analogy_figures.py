@@ -84,7 +84,7 @@ def sketch() -> tuple[Tensor, Tensor, Tensor]:
     before, photo = (
         open_picture(ROOT / f"configs/images/{name}.jpg", "photo").read_luma(CPU) for name in ("astronaut", "cat")
     )
-    lines = ((before - blur(before, 4)) * 9 + 0.55 + 0.5 * before).clamp(0, 1)
+    lines = ((before - blur(before, 4)) * 3.5 + 0.3 + 0.65 * before).clamp(0, 1)
     return before, torch.lerp(constant((0.2, 0.1, 0.05), 3, CPU), constant((0.98, 0.94, 0.82), 3, CPU), lines), photo
 
 

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from gallery import row, stacked
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -36,7 +37,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, axes in CONFIGS.items():
             experiment, folder, records = run(name, Path(scratch))
-            save_figure(folder.sheet, name)
+            save_figure(first_photo(experiment, folder, records) if name == "look_ablation" else folder.sheet, name)
             block = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
             for page in PAGES:
                 text = re.sub(block, score_table(experiment, records, axes), page.read_text("utf-8"), flags=re.DOTALL)
@@ -61,6 +62,16 @@ def run(name: str, scratch: Path) -> tuple[Experiment, Folder, list[Record]]:
     return experiment, folder, records
 
 
+def first_photo(experiment: Experiment, folder: Folder, records: Sequence[Record]) -> Path:
+    """Its variants, three to a row. On a contact sheet they would be too small to show their strokes."""
+    names, path = experiment.axes["variant"], folder.root / "variants.png"
+    pictures = [Image.open(folder.root / record["image"]).crop((256, 0, 1024, 480)) for record in records]
+    stacked([row(pictures[start : start + 3], names[start : start + 3]) for start in range(0, len(names), 3)]).save(
+        path
+    )
+    return path
+
+
 def save_figure(source: Path, name: str) -> None:
     FIGURES.mkdir(exist_ok=True)
     with Image.open(source) as figure:
@@ -71,7 +82,7 @@ def save_figure(source: Path, name: str) -> None:
 def score_table(experiment: Experiment, records: Sequence[Record], axes: Sequence[str]) -> str:
     names = list(records[0]["scores"])
 
-    def row(title: str, scores: Sequence[dict[str, float]]) -> list[str]:
+    def cells(title: str, scores: Sequence[dict[str, float]]) -> list[str]:
         return [title, *(f"{statistics.fmean(each[name] for each in scores):.3f}" for name in names)]
 
     rows = [["", *names], ["---"] * (len(names) + 1)]
@@ -79,9 +90,9 @@ def score_table(experiment: Experiment, records: Sequence[Record], axes: Sequenc
         for label in experiment.axes[axis]:
             pairs = zip(experiment.runs, records, strict=True)
             scores = [record["scores"] for run, record in pairs if run.position[axis] == label]
-            rows.append(row(label if axis == "variant" else f"{axis} {label}", scores))
-    rows.append(row("*baseline*", [record["baseline"] for record in records]))
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
+            rows.append(cells(label if axis == "variant" else f"{axis} {label}", scores))
+    rows.append(cells("*baseline*", [record["baseline"] for record in records]))
+    return "".join(f"| {' | '.join(each)} |\n" for each in rows)
 
 
 if __name__ == "__main__":

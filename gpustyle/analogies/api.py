@@ -26,7 +26,7 @@ from gpustyle.texture.sheet import Sheet, check_aligned
 SMALLEST_SIDE, FEATHER = 4, 3
 # Bytes, measured on a CPU with room to spare.
 CODE, PER_OUTPUT_PIXEL, PER_PIXEL_OF_A_GUIDE, PER_VALUE_BATCHED = 100e6, 6, 26, 24
-PER_EXAMPLE_PIXEL, PER_TILE_PIXEL, PER_LABEL_PAIR, PER_CHANNEL = 70, 120, 2.2, 14
+PER_EXAMPLE_PIXEL, PER_TILE_PIXEL, PER_LABEL_PAIR, PER_CHANNEL = 70, 170, 2.2, 14
 
 
 def analogy(

@@ -51,7 +51,7 @@ def test_help_loads_no_heavy_library(command):
         ([PHOTO, PAINTING, "-o", "out.png", "--seed", "1.5"], "seed must be a whole number"),
         ([PHOTO, PAINTING, "-o", "out.png", "--preset", "slow"], "one of default, fast, paper"),
         ([PHOTO, PAINTING, "-o", "out.png", "--preset", "paper", "--block-size", "27"], "one of 18, 26, 34"),
-        ([PHOTO, PAINTING, "-o", "out.png", "--overlap", "32"], "need a block_size of 544, and the most is 256"),
+        ([PHOTO, PAINTING, "-o", "out.png", "--overlap", "32"], "need a block_size of 288, and the most is 256"),
         ([PHOTO, PAINTING, "-o", "out.png", "--stroke_size", "2"], "did you mean --stroke-size? (see gpustyle stylize"),
         ([PHOTO, PAINTING, "-o", "out.png", "--painting-mask", "missing.png"], "painting_mask missing.png"),
         ([PHOTO, PAINTING, "-o", "out.png", "--device", "cuda:63"], "device cuda:63 is not available"),

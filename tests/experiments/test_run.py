@@ -160,7 +160,7 @@ def test_a_picture_too_large_to_hold_is_streamed_with_the_same_result(config, ou
 
 def test_a_painting_is_prepared_once_for_each_group(config, out, monkeypatch):
     made, library = [], api.prepare_source
-    monkeypatch.setattr(api, "prepare_source", lambda *args: made.append(args[2].patches) or library(*args))
+    monkeypatch.setattr(api, "prepare_source", lambda *args: made.append(args[1].patches) or library(*args))
     assert len(run(config(PAINT + "[sweep]\nseed = [0, 1]\npatches = [100, 200]"), out)) == 8
     assert made == [100, 200]
 

@@ -11,6 +11,7 @@ import gpustyle
 from gpustyle.ops.sampling import Pyramid, coordinates
 from gpustyle.painterly.render.brush import paint_of, priorities_of
 from gpustyle.painterly.solve.loop import Observer, solve
+from gpustyle.painterly.source import manner
 from gpustyle.painterly.source.prepare import prepare_source
 from gpustyle.painterly.target.orientation import Orientation
 from gpustyle.progress import Stopwatch
@@ -141,15 +142,18 @@ def test_a_stroke_paints_its_patch_with_its_correction(photo, painting, quick):
         )
 
 
-def test_guides_are_matched_and_never_pasted(photo, painting, quick, device):
+def test_guides_are_matched_and_never_pasted(photo, painting, quick, device, monkeypatch):
     result = gpustyle.stylize(photo, painting, **quick, look={"guide_weight": [1] * 5})
     atlas, settings = result.plan.atlas, result.settings
 
     def right_half(size, sign):
-        return Pyramid(sign * ((coordinates(*size, device)[:1] > size[1] / 2).float() - 0.5))
+        return Pyramid(sign * ((coordinates(*size, device)[:1] > size[1] / 2).float() - 0.5) * 0.7)
 
-    source = prepare_source(atlas.paintings, None, settings, atlas.device, right_half(atlas.paint.extent, 1))
-    target = dataclasses.replace(result.plan.target, guides=right_half(result.plan.canvas_size, -1))
+    monkeypatch.setattr(manner, "laid_out", lambda guides, place, size: right_half(size, 1).image.expand(2, -1, -1))
+    source = prepare_source(atlas.paintings, settings, atlas.device)
+    target = dataclasses.replace(
+        result.plan.target, guides=Pyramid(right_half(result.plan.canvas_size, -1).image.repeat(2, 1, 1))
+    )
     solution = solve(source, target, settings, Stopwatch(), Observer())
     assert len(solution.canvas.paint.image) == 3
     for strokes in solution.strokes:

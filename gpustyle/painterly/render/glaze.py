@@ -25,6 +25,7 @@ def glaze(canvas: Canvas, atlas: Atlas, settings: PainterlySettings) -> Tensor: 
     most = 1 - (1 - look.skin_relief) * people.likeness
     luma, chroma, most = resize(torch.cat([kept, kept * (1 - look.skin_calm * people.likeness), most]), extent)
     glazed = target.coloured(settings.palette)
+    most *= glazed[0] + 0.35  # a dark face has less contrast to set against it
     glazed[0].addcmul_(strokes[0].clamp_(-most, most), luma)
     glazed[1:].addcmul_(strokes[1:], chroma)
     return glazed

@@ -57,7 +57,8 @@ class Costs:
                 unary[:, part] = self._own_costs(candidates, part, painted[:, part].permute(0, 3, 4, 5, 2, 1))
             pairwise = self._between_paint(candidates, painted.flatten(0, 1).flatten(2))
         if self._bank.traits:
-            unary.add_(self._flaws(self._bank.traits.at(candidates[2]), candidates), alpha=level.points**2)
+            traits = self._bank.traits.at(candidates[2])  # a patch from the bank is already turned to the lines
+            unary.add_(self._flaws(traits, candidates) if found is None else traits[0], alpha=level.points**2)
         return Network(self._graph, unary, pairwise)
 
     def _own_costs(self, candidates: Tensor, part: slice | Tensor, rims: Tensor | None = None) -> Tensor:  # -> [K, n]
