@@ -20,7 +20,7 @@ from gpustyle.ops.window import Window
 
 CELL = 128  # windows are made of whole cells
 # A CPU is fastest when a window stays in its cache; a GPU, when there are few launches.
-WINDOW_PIXELS = {"cpu": 2**18, "cuda": 2**24, "mps": 2**22}
+WINDOW_PIXELS = {"cpu": 2**19, "cuda": 2**24, "mps": 2**22}
 _QUANTISE_BYTES_PER_VALUE = 12
 
 Rectangle = tuple[int, int, int, int]  # top, left, height, width

@@ -7,7 +7,8 @@ from gpustyle.ops.window import Window
 from gpustyle.painterly.method import method_for
 from gpustyle.settings.painterly import PainterlySettings
 
-TILE = 1056  # the most; a solve on the output's own pixels goes tile by tile, on a partition that no budget can change
+# A solve on the output's own pixels goes tile by tile, on a partition that no budget can change.
+TILE = 792  # the most, so that one with its halo fits in 2 GB. A picture a third wider needs no halo, and is not cut
 LONGEST = 8  # a thin strip is solved no longer than this many times `resolution`
 
 
@@ -43,7 +44,7 @@ class Tiling:
             max(math.ceil(count / math.ceil(count / (TILE // settings.stride))) for count in strides) * settings.stride
         )
         self._halo = halo(settings.stride)
-        self.tile = None if settings.resolution or math.prod(self.canvas) <= TILE**2 else tile
+        self.tile = None if settings.resolution or math.prod(self.canvas) <= (TILE * 4 // 3) ** 2 else tile
         self.tiles = self.whole.split(tile, tile) if self.tile else [self.whole]
 
     def size_at(self, zoom: int) -> Size:
