@@ -1,4 +1,4 @@
-"""The last, thin coat: it gives the canvas its colours and the photo's broad tones, and leaves the strokes alone."""
+"""The last, thin coat: it brings back the target's broad shapes, and gives the canvas the painting's strength."""
 
 import math
 
