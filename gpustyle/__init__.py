@@ -11,8 +11,19 @@ if TYPE_CHECKING:
     from gpustyle.painterly.api import Painter, stylize
     from gpustyle.result import Result
     from gpustyle.texture.api import replay, synthesize
+    from gpustyle.video.api import paint_video
 
-__all__ = ["GpustyleError", "Painter", "Result", "__version__", "analogy", "replay", "stylize", "synthesize"]
+__all__ = [
+    "GpustyleError",
+    "Painter",
+    "Result",
+    "__version__",
+    "analogy",
+    "paint_video",
+    "replay",
+    "stylize",
+    "synthesize",
+]
 
 # These load torch, which takes a second, so they are imported on first use.
 _MODULE_OF = {
@@ -20,6 +31,7 @@ _MODULE_OF = {
     "stylize": "painterly.api",
     "Result": "result",
     "analogy": "analogies.api",
+    "paint_video": "video.api",
     "replay": "texture.api",
     "synthesize": "texture.api",
 }

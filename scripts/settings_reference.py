@@ -7,6 +7,7 @@ from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import Setting, settings_of
 from gpustyle.settings.painterly import PRESETS, PainterlySettings
 from gpustyle.settings.texture import TextureSettings
+from gpustyle.settings.video import VideoSettings
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 INTRODUCTION = """\
@@ -33,11 +34,15 @@ def reference() -> str:
         [declared for name, declared in settings_of(owner).items() if name not in common]
         for owner in (PainterlySettings, TextureSettings, AnalogySettings)
     )
+    stills = settings_of(PainterlySettings)
     tables = {
         "Every command": list(common.values()),
         "stylize": [declared for declared in painterly if not (declared.advanced or declared.is_grouped)],
         "stylize, advanced": [declared for declared in painterly if declared.advanced],
         "The look": [declared for declared in painterly if declared.is_grouped],
+        "video, where it differs from stylize": [
+            declared for name, declared in settings_of(VideoSettings).items() if declared != stills.get(name)
+        ],
         "synthesize": texture,
         "analogy": analogy,
     }

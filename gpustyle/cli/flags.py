@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from gpustyle.errors import GpustyleError
 from gpustyle.near_miss import near_miss
-from gpustyle.settings.definition import LISTED, WEIGHT, Setting, settings_of
+from gpustyle.settings.definition import FRAME, LISTED, WEIGHT, Setting, settings_of
 
 
 class Parser(argparse.ArgumentParser):
@@ -25,12 +25,14 @@ class Parser(argparse.ArgumentParser):
 
 
 class _Row(argparse.Action):
-    """Adds a row of files, and perhaps a weight, to a setting that may be repeated."""
+    """Adds a row of files, and perhaps a weight or a frame's number, to a setting that may be repeated."""
 
     def __call__(self, parser: Any, namespace: Any, words: Any, option_string: str | None = None) -> None:
         row: list[Any] = [Path(word) for word in words]
         if self.nargs == "+" and len(row) == 3:
             row[2] = _number(float, words[2])
+        if self.metavar and self.metavar[0] == FRAME:
+            row[0] = _number(int, words[0])
         setattr(namespace, self.dest, [*getattr(namespace, self.dest, []), row])
 
 

@@ -8,13 +8,8 @@ from pathlib import Path
 from gpustyle.bundled import DEFAULT, PAINTINGS, SAMPLES, painting_name, painting_path
 from gpustyle.cli.terminal import counted, some_of
 from gpustyle.errors import GpustyleError
-from gpustyle.images.paths import matching_files, user_path
+from gpustyle.images.paths import matching_files, pictures_in, user_path
 
-# Of the files in a folder, those that are taken for photos.
-_PHOTO_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif", ".webp"),
-    *(".gif", ".bmp", ".ppm", ".jp2", ".tga", ".psd"),
-}
 _FOLDER_FORM = "gpustyle stylize PHOTO [PHOTO ...] --painting PAINTING -o FOLDER/"
 _USUAL_PAINTINGS = 2  # more than these after a photo may well be a glob of photos
 
@@ -68,5 +63,5 @@ def _photos_in(given: str) -> list[Path]:
     """A file, the pictures in a folder, or the matches of a glob, which a shell on Windows leaves to the program."""
     path = user_path(given)
     if os.path.isdir(path):  # noqa: PTH112
-        return [each for each in matching_files("*", path) if each.suffix.lower() in _PHOTO_SUFFIXES]
+        return pictures_in(path)
     return [path] if os.path.lexists(path) else matching_files(given, Path()) or [path]

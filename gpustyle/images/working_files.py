@@ -9,6 +9,7 @@ import hashlib
 import itertools
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from typing import BinaryIO
 
 @contextmanager
 def working_file(output: Path, kind: str, label: str) -> Iterator[Path]:
-    """A path that no other writer uses. A file left there passes to the next writer if its `label` is the same."""
+    """A path that no other writer uses. A file or folder left there passes to the next with the same `label`."""
     ledgers = _ledgers(output, kind)
     for ledger in ledgers:
         with _slot(ledger, label) as path:
@@ -37,7 +38,10 @@ def has_working_file(output: Path, kind: str) -> bool:
 def discard(path: Path) -> None:
     """Failing to tidy up must not hide how the work ended. The ledger then stays, for the next writer to try."""
     with suppress(OSError):
-        path.unlink()
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def _ledgers(output: Path, kind: str) -> Iterator[Path]:

@@ -14,7 +14,8 @@ from gpustyle.settings.length import inches_in
 
 # A path, PIL image, array or tensor. The reader checks it; naming those types here would load torch.
 ImageSetting = Any
-WEIGHT, PAINTING = "WEIGHT", "PAINTING"  # the columns that are a number, and that may be a built-in name
+WEIGHT, FRAME = NUMBERS = "WEIGHT", "FRAME"  # the columns that are not images
+PAINTING = "PAINTING"  # the column that may be a built-in name
 LISTED = "IMAGE"  # the one column of a list whose items may all follow one flag
 MOST_ROWS = 32
 _MOST_NAMES_LISTED = 12
@@ -93,8 +94,9 @@ class Setting:
     def images(self, value: Any) -> list[Any]:
         if not self.is_image or value is None:
             return []
-        count = len(self.columns) - (WEIGHT in self.columns)
-        return [image for row in value for image in row[:count]] if self.columns else [value]
+        if not self.columns:
+            return [value]
+        return [item for row in value for name, item in zip(self.columns, row, strict=True) if name not in NUMBERS]
 
     def with_images(self, value: Any, change: Callable[[str, Any], Any]) -> Any:
         """A checked `value` with each image in it changed. `change` is told its column, or else the setting's name."""
@@ -103,7 +105,7 @@ class Setting:
         if not self.columns:
             return change(self.name, value)
         return tuple(
-            tuple(item if name == WEIGHT else change(name, item) for name, item in zip(self.columns, row, strict=True))
+            tuple(item if name in NUMBERS else change(name, item) for name, item in zip(self.columns, row, strict=True))
             for row in value
         )
 
@@ -125,8 +127,10 @@ class Setting:
                 row[-1] = Setting("", within=(0, 100), name=f"a {self.name}'s weight", kind=float, default=1).check(
                     row[-1]
                 )
+            if self.columns[0] == FRAME:
+                row[0] = Setting("", name=f"a {self.name}'s frame", kind=int, default=0).check(row[0])
             checked.append(tuple(row))
-        if len(checked) > MOST_ROWS:
+        if len(checked) > MOST_ROWS and FRAME not in self.columns:
             raise GpustyleError(f"{self.name} may be given up to {MOST_ROWS} times, not {len(checked)}")
         return tuple(checked)
 

@@ -1,0 +1,21 @@
+"""What the writers of every kind of output have in common."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+AddFrame = Callable[[np.ndarray], None]  # [H, W, 3 or 4], uint8 sRGB
+
+
+class Writer(Protocol):
+    """Frames are stored in pieces as they are painted, and the pieces become the output at the very end."""
+
+    size: tuple[int, int]
+
+    def piece(self, folder: Path, first: int) -> AbstractContextManager[AddFrame]:
+        """Stores frames in `folder` from number `first` on. They are safe once the block has ended."""
+
+    def join(self, folder: Path, progress: Callable[[float], None]) -> None: ...
