@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpustyle.errors import GpustyleError, memory_shortage
+from gpustyle.errors import memory_shortage
 from gpustyle.images.encode import quantise
 from gpustyle.memory import with_retry
 from gpustyle.ops.modes import plain_torch
@@ -23,7 +23,6 @@ CELL = 128  # windows are made of whole cells
 WINDOW_PIXELS = {"cpu": 2**19, "cuda": 2**24, "mps": 2**22}
 _QUANTISE_BYTES_PER_VALUE = 12
 
-Rectangle = tuple[int, int, int, int]  # top, left, height, width
 Pixels = TypeVar("Pixels")
 MapWindows = Callable[[Callable[[Window], np.ndarray], Sequence[Window]], Iterator[tuple[Window, np.ndarray]]]
 
@@ -54,14 +53,6 @@ class Rendering(Protocol):
 
     def render(self, window: Window) -> Tensor:  # -> [channels, h, w], in 0..1
         """A pure function of the window."""
-
-
-def window_in(rectangle: Rectangle, height: int, width: int) -> Window:
-    """A window that a user asks for."""
-    part = Window(*rectangle)
-    if min(part.height, part.width) < 1 or part.intersect(Window(0, 0, height, width)) != part:
-        raise GpustyleError(f"window {tuple(part)} is not inside a picture of {width} x {height}")
-    return part
 
 
 def plan_windows(rendering: Rendering, spare_bytes: int) -> list[Window]:

@@ -18,10 +18,11 @@ from torch import Tensor
 from gpustyle.compositing import Composite
 from gpustyle.errors import GpustyleError
 from gpustyle.images.destination import check_destination
-from gpustyle.images.encode import encode, quantise, srgb_profile
+from gpustyle.images.encode import encode, pil_image, quantise, srgb_profile
 from gpustyle.images.formats import format_of
 from gpustyle.images.paths import user_path
 from gpustyle.images.picture import ImageLike, Picture, open_picture
+from gpustyle.images.rectangle import Rectangle, window_in
 from gpustyle.images.spool import Finished, MemorySpool, Spool, has_scratch, scratch_spool
 from gpustyle.images.vips import Dpi
 from gpustyle.memory import Budget, with_retry
@@ -32,13 +33,11 @@ from gpustyle.rendering import (
     CELL,
     WINDOW_PIXELS,
     MapWindows,
-    Rectangle,
     Rendering,
     plan_windows,
     render_pixels,
     render_shrinking,
     render_windows,
-    window_in,
 )
 from gpustyle.settings.common import CommonSettings
 from gpustyle.settings.definition import settings_of
@@ -147,11 +146,11 @@ class Result:
 
             yield write
 
-    def to_pil(self) -> "PIL.Image.Image":
-        """The picture with 8 bits a channel."""
+    def to_pil(self, window: Rectangle | None = None) -> "PIL.Image.Image":
+        """The picture, or only a window of it, with 8 bits a channel."""
         import PIL.Image
 
-        picture = PIL.Image.fromarray(self._pixels(8))
+        picture = PIL.Image.fromarray(self._pixels(8)) if window is None else pil_image(self.render(window))
         if self.dpi:
             picture.info["dpi"] = self.dpi
         return picture

@@ -25,6 +25,18 @@ preset = "fast"
 stroke_size = 1.5
 mask = "sky.png"    # relative to this file
 ```
+
+## From Python
+
+`gpustyle.describe_settings(task)` gives the declarations below by name. The task is a command, such as `"stylize"`.
+
+| Declaration | |
+|---|---|
+| `name`, `help`, `default` | As in the tables |
+| `kind` | `bool`, `int`, `float`, `str` or `tuple`; `object` for an image |
+| `within`, `choices` | The least and the most, or `None`; the only values that it takes, or `()` |
+| `advanced`, `is_grouped` | Whether it is among the advanced settings; whether it is one of the look's constants |
+| `check(value)` | Returns the value as the setting's type, or raises `GpustyleError` |
 """
 
 

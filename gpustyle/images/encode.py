@@ -6,7 +6,7 @@ import struct
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyvips
@@ -20,6 +20,9 @@ from gpustyle.images.destination import check_destination
 from gpustyle.images.formats import TIFF, Format, format_of
 from gpustyle.images.record import record_to_xmp
 
+if TYPE_CHECKING:
+    import PIL.Image
+
 _SCREEN_DPI = (72.0, 72.0)  # what viewers assume of a file that states none
 _CLASSIC_TIFF_BYTES = 3_500_000_000  # its offsets have 32 bits, and noise grows a little when compressed
 
@@ -32,6 +35,13 @@ def quantise(image: Tensor, bit_depth: int) -> np.ndarray:  # [C, h, w] in 0..1 
     if pixels.is_cuda:
         pixels = torch.empty(pixels.shape, dtype=pixels.dtype, pin_memory=True).copy_(pixels)
     return pixels.cpu().numpy().astype(f"uint{bit_depth}", copy=False)
+
+
+def pil_image(image: Tensor) -> "PIL.Image.Image":  # [C, h, w], in 0..1
+    import PIL.Image
+
+    pixels = quantise(image, 8)
+    return PIL.Image.fromarray(pixels[..., 0] if len(image) == 1 else pixels)
 
 
 def write_image(image: Tensor, path: str | os.PathLike[str]) -> None:  # [C, H, W] or [H, W], in 0..1

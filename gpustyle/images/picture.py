@@ -15,9 +15,11 @@ from torch import Tensor
 from gpustyle.errors import GpustyleError
 from gpustyle.images import mask
 from gpustyle.images.array_pixels import ArrayPixels
+from gpustyle.images.encode import pil_image
 from gpustyle.images.file_pixels import DECODED_WHOLE_BYTES, FilePixels
 from gpustyle.images.input_file import Stamp
 from gpustyle.images.paths import user_path
+from gpustyle.images.rectangle import Rectangle, window_in
 from gpustyle.ops.colour import luma_of
 from gpustyle.ops.resample import resample, taps
 from gpustyle.ops.window import Window
@@ -33,7 +35,7 @@ BLOCK_SIDE = {"cpu": 768, "cuda": 4096, "mps": 2048}
 BAND_PIXELS = 2**24  # in one row of blocks, which a streaming decoder must hold
 
 
-def open_picture(source: ImageLike, role: str, raw: bool = False) -> "Picture":
+def open_picture(source: ImageLike, role: str = "picture", raw: bool = False) -> "Picture":
     """Read a picture's header. `role` names it in messages; `raw` is for maps whose values are not colours."""
     if isinstance(source, Picture):
         return source
@@ -79,6 +81,13 @@ class Picture:
         else:
             image = self._read(self._shown, device, size, window)
         return torch.cat([image[:1], image[:1], image]) if self.is_grey and not self.raw else image
+
+    def to_pil(self, window: Rectangle | None = None, size: Size | None = None) -> "PIL.Image.Image":
+        """RGB or RGBA, with 8 bits a channel."""
+        if size is not None and min(size) < 1:
+            raise GpustyleError(f"size must be a height and a width of at least 1, not {size}")
+        part = None if window is None else window_in(window, *(size or (self.height, self.width)))
+        return pil_image(self.read(torch.device("cpu"), size, part))
 
     def read_luma(self, device: torch.device, size: Size | None = None) -> Tensor:
         """[1, h, w], black where alpha is 0. It takes a third of the time and memory of reading the colours."""

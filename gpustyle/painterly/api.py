@@ -13,7 +13,7 @@ from gpustyle.compositing import Composite, check_selects, output_bit_depth
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
 from gpustyle.images.formats import check_pixel_limit
-from gpustyle.images.picture import ImageLike, Picture, open_picture
+from gpustyle.images.picture import ImageLike, Picture, Size, open_picture
 from gpustyle.memory import with_retry
 from gpustyle.ops.modes import plain_torch
 from gpustyle.painterly.footprint import Style, require_memory
@@ -79,6 +79,12 @@ class Painter:
         """Refuse a photo that cannot be painted, or that leaves less than `saving_bytes` for an encoder."""
         with self._stages.lock:
             self._check(open_picture(photo, "photo"), self._resolve(settings), saving_bytes)
+
+    def output_size(self, photo: ImageLike, **settings: Any) -> Size:
+        """The height and width that a call would give, without solving. It refuses a bad setting as that would."""
+        size = Tiling(open_picture(photo, "photo"), self._resolve(settings)).output
+        check_pixel_limit(*size, "the output")
+        return size
 
     def _resolve(self, settings: dict[str, Any]) -> PainterlySettings:
         return PainterlySettings.resolve(

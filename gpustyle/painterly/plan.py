@@ -8,6 +8,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from gpustyle.images.picture import Size
+from gpustyle.images.rectangle import Rectangle, window_in
 from gpustyle.ops.modes import plain_torch
 from gpustyle.ops.window import Window
 from gpustyle.painterly.method import method_for
@@ -21,7 +22,6 @@ from gpustyle.painterly.source.atlas import Atlas
 from gpustyle.painterly.stages import Stages, key_for
 from gpustyle.painterly.strokes import Strokes
 from gpustyle.painterly.target.prepare import Target
-from gpustyle.rendering import Rectangle, window_in
 from gpustyle.settings.painterly import PainterlySettings
 
 
