@@ -22,7 +22,8 @@ export function refill(element, ...children) {
 
 // A command, and a button that copies it. Where the browser refuses, the command is left selected.
 export function copyable(command) {
-  const code = html("code", {}, command);
+  const words = command.split(/( )/).map((word) => (word === " " ? word : html("span", {}, word))); // so that no flag is broken
+  const code = html("code", {}, words);
   const click = () =>
     Promise.resolve()
       .then(() => navigator.clipboard.writeText(command))

@@ -25,7 +25,7 @@ function cell(run, ...lines) {
 function heading(line, axis) {
   const source = ["painting", "sample", "example"].includes(axis.name) && line.find(isDone)?.previews.sources[0];
   const name = html("span", { class: "soft" }, `${axis.name} `);
-  return html("div", {}, html("div", {}, axis.swept && name, html("b", {}, labelOf(line[0], axis))), source && picture(source));
+  return html("div", {}, html("div", {}, axis.swept && name, html("b", {}, breakable(labelOf(line[0], axis)))), source && picture(source));
 }
 
 function drawGrid(shown) {

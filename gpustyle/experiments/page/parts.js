@@ -2,6 +2,8 @@
 
 const picture = (path, attributes = {}) =>
   html("img", { loading: "lazy", decoding: "async", alt: "", ...attributes, src: fileUrl(path) });
+// A long file name may be broken after an underscore, or before a dot.
+const breakable = (name) => name.split(/(?<=_)|(?=\.\D)/).map((part, index) => [index > 0 && html("wbr"), part]);
 const trouble = (run) => html("span", { class: run.error ? "bad" : "soft" }, run.error ?? "not run yet");
 
 // A choice that is kept in the address under `key`. `options` are [text, value] pairs.
