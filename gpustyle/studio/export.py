@@ -8,11 +8,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from gpustyle import Painter
-from gpustyle.errors import GpustyleError
-from gpustyle.images.destination import check_destination
-from gpustyle.memory import release_idle_memory
+from gpustyle import GpustyleError, Painter, release_idle_memory
 from gpustyle.studio.library import Library
+from gpustyle.studio.notes import taking_notes
 from gpustyle.studio.work import Work
 
 Suffix = Literal["jpg", "png", "tif", "webp", "avif"]
@@ -47,7 +45,7 @@ class Export:
     def status(self) -> dict[str, Any]:
         """Raises what the painting did."""
         if self._outcome.done():
-            return {"name": self.name, "ideal_scan_side": self._outcome.result(), "bytes": self.path.stat().st_size}
+            return {"name": self.name, "notes": self._outcome.result(), "bytes": self.path.stat().st_size}
         return {"activity": self._progress[0], "done": self._progress[1]}
 
     def discard(self) -> None:
@@ -55,17 +53,23 @@ class Export:
         self._outcome.exception()  # waits
         shutil.rmtree(self.path.parent, ignore_errors=True)
 
-    def _paint(self, work: Work, machine: dict[str, Any]) -> int | None:
+    def _paint(self, work: Work, machine: dict[str, Any]) -> list[str]:
+        """Returns what the user should know about the file."""
         library = self._library
         try:
-            check_destination(self.path, [], work.print_size(library))
-            masks = work.masks(library, lambda key: library[key].path)
-            painter = Painter(library[work.painting].path, **machine, **work.values(), **masks)
-            result = painter(library[work.photo].path, self._report)
-            result.save(self.path, self._report)
+            with taking_notes() as notes:
+                masks = work.masks(library, lambda key: library[key].path)
+                painter = Painter(library[work.painting].path, **machine, **work.values(), **masks)
+                result = painter(library[work.photo].path, self._report)
+                result.save(self.path, self._report)
         except GpustyleError as error:
-            raise GpustyleError(str(error).replace(str(self.path), self.name)) from None
-        return result.ideal_scan_side
+            raise GpustyleError(self._with_users_names(str(error))) from None
+        if side := result.ideal_scan_side:
+            notes.append(f"at this size, a scan of the painting {side} px long would be crisper")
+        return list(map(self._with_users_names, notes))
+
+    def _with_users_names(self, message: str) -> str:
+        return self._library.with_users_names(message.replace(str(self.path), self.name))
 
     def _report(self, activity: str, done: float) -> None:
         if self._is_discarded:

@@ -8,15 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import torch
-
-from gpustyle.bundled import PAINTINGS
-from gpustyle.errors import GpustyleError
-from gpustyle.images import write_image
-from gpustyle.images.picture import Picture, Size, open_picture
+from gpustyle import PAINTINGS, GpustyleError, Picture, open_picture
+from gpustyle.studio.notes import taking_notes
 
 REDUCED_SIDE = 1280
-CPU = torch.device("cpu")
+
+Size = tuple[int, int]  # height, width
 
 
 @dataclass(frozen=True)
@@ -27,13 +24,17 @@ class Entry:
     size: Size
     path: Path
     reduced: Path  # for drafts and thumbnails, which cannot wait for a large file to be decoded
+    notes: tuple[str, ...] = ()  # what reading it warned of
 
     @property
     def is_built_in(self) -> bool:
         return self.id in PAINTINGS
 
     def described(self) -> dict[str, Any]:
-        return {"id": self.id, "role": self.role, "name": self.name, "height": self.size[0], "width": self.size[1]}
+        facts = {"id": self.id, "role": self.role, "name": self.name, "notes": self.notes}
+        if built_in := PAINTINGS.get(self.id):
+            facts |= {"painter": built_in.painter, "suits": built_in.suits}
+        return facts | {"height": self.size[0], "width": self.size[1]}
 
 
 class Library:
@@ -41,7 +42,7 @@ class Library:
         self._folder = folder
         self._names: dict[Path, str] = {}
         self.entries: dict[str, Entry] = {}
-        self._decoded = functools.lru_cache(8)(_decoded)
+        self._opened = functools.lru_cache(8)(_open_again)
         for each in PAINTINGS.values():
             picture = open_picture(each.path, "painting")
             size = picture.height, picture.width
@@ -52,10 +53,16 @@ class Library:
             raise GpustyleError(f"the studio has no picture {key!r}")
         return self.entries[key]
 
+    def header(self, key: str, reduced: bool = False) -> Picture:
+        """Opened, but perhaps not decoded."""
+        entry = self[key]
+        return self._opened(entry.reduced if reduced else entry.path, entry.role)
+
     def picture(self, key: str, reduced: bool = False) -> Picture:
         """Those in use stay decoded."""
-        entry = self[key]
-        return self._decoded(entry.reduced if reduced else entry.path, entry.role)
+        picture = self.header(key, reduced)
+        picture.decode_ahead()
+        return picture
 
     def add(self, file: BinaryIO, name: str, role: str) -> Entry:
         """Keep a copy, if all of it can be read. Of `name`, only a plain suffix reaches the disk."""
@@ -65,13 +72,14 @@ class Library:
         try:
             with path.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
-            picture = open_picture(path, role)
+            with taking_notes() as notes:
+                picture = open_picture(path, role)
             size = picture.height, picture.width
-            write_image(picture.read(CPU, fitted(size, min(REDUCED_SIDE, max(size)))), reduced)
+            picture.to_pil(size=fitted(size, min(REDUCED_SIDE, max(size)))).save(reduced)
         except BaseException:
             path.unlink(missing_ok=True)
             raise
-        self.entries[key] = Entry(key, role, name, size, path, reduced)
+        self.entries[key] = Entry(key, role, name, size, path, reduced, tuple(map(self.with_users_names, notes)))
         return self.entries[key]
 
     def add_file(self, path: Path, role: str) -> Entry:
@@ -85,7 +93,7 @@ class Library:
                 raise GpustyleError(self.with_users_names(str(error))) from None
 
     def with_users_names(self, message: str) -> str:
-        """An error should name the user's file, not the copy."""
+        """A message should name the user's file, not the copy."""
         for path, name in list(self._names.items()):
             message = message.replace(str(path), name)
         return message
@@ -96,7 +104,7 @@ def fitted(size: Size, long_side: int) -> Size:
     return height, width
 
 
-def _decoded(path: Path, role: str) -> Picture:
-    picture = open_picture(path, role)
-    picture.decode_ahead()
-    return picture
+def _open_again(path: Path, role: str) -> Picture:
+    """Without the warnings, which its entry has already."""
+    with taking_notes():
+        return open_picture(path, role)

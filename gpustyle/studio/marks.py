@@ -9,8 +9,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from gpustyle.images.picture import Size
-from gpustyle.studio.library import Entry, fitted
+from gpustyle.studio.library import Entry, Size, fitted
 
 MASK_SIDE = 1024
 FEATHER = 2.0  # pixels of the mask

@@ -8,17 +8,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from PIL import Image
-from torch import Tensor
 
-from gpustyle import Painter, Result
-from gpustyle.errors import GpustyleError
-from gpustyle.images.encode import quantise
-from gpustyle.memory import release_idle_memory
-from gpustyle.ops.window import Window
-from gpustyle.rendering import Rectangle, window_in
-from gpustyle.settings.painterly import LONGEST_SIDE
-from gpustyle.studio.library import CPU, REDUCED_SIDE, Library, fitted
-from gpustyle.studio.work import Work
+from gpustyle import GpustyleError, Painter, Result, release_idle_memory
+from gpustyle.studio.library import REDUCED_SIDE, Library, fitted
+from gpustyle.studio.work import DECLARED, Work
 
 MOST_SIDE = 2048  # of one answer
 PAINTERS = 4  # a draft's and a full one's, for the painting in use and the one before
@@ -26,9 +19,12 @@ RESULTS = 3  # the screen's size, the zoom's, and one to compare with
 QUALITIES: dict[str, dict[str, Any]] = {
     "thumbnail": {"preset": "fast"},
     # Smaller still, since a change of stroke size prepares the painting again while the slider moves.
-    "draft": {"preset": "fast", "resolution": 230, "block_size": 16, "patches": 2000},
+    "draft": {"preset": "fast", "resolution": 200, "block_size": 16, "patches": 1000, "groups": 24, "shortlist": 128},
     "result": {},
 }
+
+Rectangle = tuple[int, int, int, int]  # top, left, height, width
+ImageFile = tuple[bytes, str]  # with its media type
 
 
 class View(Struct, frozen=True):
@@ -36,46 +32,65 @@ class View(Struct, frozen=True):
 
     of: Literal["thumbnail", "draft", "result", "photo", "painting"]
     work: Work
-    side: Annotated[int, Meta(ge=1, le=LONGEST_SIDE)]
+    side: Annotated[int, Meta(ge=1)]
     window: Rectangle | None = None
 
 
-class Previews:
-    def __init__(self, library: Library, machine: dict[str, Any]) -> None:
-        self._library, self._machine = library, machine
-        self._thread = ThreadPoolExecutor(1)  # one view at a time has every core
-        self._is_abandoned: Callable[[], bool] = bool
-        self._painter = functools.lru_cache(PAINTERS)(self._new_painter)
-        self._result = functools.lru_cache(RESULTS)(self._paint)
-        self._thumbnail = functools.lru_cache(64)(self._draw)
+class Lane:
+    """A thread that does one job at a time, so that each has every core."""
 
-    def draw(self, view: View, is_abandoned: Callable[[], bool]) -> tuple[bytes, str]:
-        """An image file and its media type. Work stops at its next step once nobody waits for it."""
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._is_abandoned: Callable[[], bool] = lambda: False
 
-        def in_turn() -> tuple[bytes, str]:
+    def run(self, job: Callable[[], ImageFile], is_abandoned: Callable[[], bool]) -> ImageFile:
+        def in_turn() -> ImageFile:
             self._is_abandoned = is_abandoned
-            self._carry_on()
-            return self._thumbnail(view) if view.of == "thumbnail" else self._draw(view)
+            self.carry_on()
+            return job()
 
         return self._thread.submit(in_turn).result()
+
+    def carry_on(self, *_progress: object) -> None:
+        """Ends the job if nobody waits for it."""
+        if self._is_abandoned():
+            raise CancelledError
 
     def close(self) -> None:
         self._is_abandoned = lambda: True
         self._thread.shutdown(cancel_futures=True)
 
-    def _carry_on(self, *_: object) -> None:
-        if self._is_abandoned():
-            raise CancelledError
 
-    def _draw(self, view: View) -> tuple[bytes, str]:
+class Previews:
+    def __init__(self, library: Library, machine: dict[str, Any]) -> None:
+        self._library, self._machine = library, machine
+        # An abandoned view stops only at its next step, which for a print may be seconds away. A draft cannot wait.
+        self._drafts, self._others = Lane(), Lane()
+        self._painter = functools.lru_cache(PAINTERS)(self._new_painter)
+        self._result = functools.lru_cache(RESULTS)(self._paint)
+        self._thumbnail = functools.lru_cache(64)(self._draw)
+
+    def draw(self, view: View, is_abandoned: Callable[[], bool]) -> ImageFile:
+        DECLARED["size"].check(view.side)
+        draw = self._thumbnail if view.of == "thumbnail" else self._draw
+        return self._lane(view.of).run(lambda: draw(view), is_abandoned)
+
+    def close(self) -> None:
+        self._drafts.close()
+        self._others.close()
+
+    def _lane(self, quality: str) -> Lane:
+        return self._drafts if quality == "draft" else self._others
+
+    def _draw(self, view: View) -> ImageFile:
         if view.of in ("photo", "painting"):
-            key = getattr(view.work, view.of)
+            key = view.work.photo if view.of == "photo" else view.work.painting
             size = fitted(self._library[key].size, view.side)
             picture = self._library.picture(key, reduced=view.side <= REDUCED_SIDE)
-            return _encoded(picture.read(CPU, size, _window(view, *size)))
+            return _encoded(picture.to_pil(_window(view, *size), size))
         result = (self._result if view.of == "result" else self._paint)(view.of, view.work, view.side)
-        self._carry_on()
-        return _encoded(result.render(_window(view, result.height, result.width)))
+        self._lane(view.of).carry_on()
+        return _encoded(result.to_pil(_window(view, result.height, result.width)))
 
     def _paint(self, quality: str, work: Work, side: int) -> Result:
         # A thumbnail is drawn once, and must not push out a painter that is in use.
@@ -84,7 +99,7 @@ class Previews:
         settings = work.values() | work.masks(self._library, picture) | {"size": side}
         if quality != "result":
             settings.pop("redo", None)  # all of a draft's strokes are other ones anyway
-        return painter(picture(work.photo), self._carry_on, **settings)
+        return painter(picture(work.photo), self._lane(quality).carry_on, **settings)
 
     def _new_painter(self, quality: str, painting: str) -> Painter:
         if quality == "result":  # the others cannot spare the time
@@ -93,17 +108,17 @@ class Previews:
         return Painter(picture, **QUALITIES[quality], **self._machine)
 
 
-def _window(view: View, height: int, width: int) -> Window:
+def _window(view: View, height: int, width: int) -> Rectangle:
     """The page reckons a zoom level's short side to within a pixel, so a tile at the edge is moved inside."""
     top, left, rows, columns = view.window or (0, 0, height, width)
     if max(rows, columns) > MOST_SIDE:
         raise GpustyleError(f"a view has at most {MOST_SIDE} pixels a side")
     top, left = min(top, height - 1), min(left, width - 1)
-    return window_in((top, left, min(rows, height - top), min(columns, width - left)), height, width)
+    return top, left, min(rows, height - top), min(columns, width - left)
 
 
-def _encoded(image: Tensor) -> tuple[bytes, str]:  # [3 or 4, h, w]
-    picture, file = Image.fromarray(quantise(image, 8)), io.BytesIO()
+def _encoded(picture: Image.Image) -> ImageFile:
+    file = io.BytesIO()
     if picture.has_transparency_data:
         picture.save(file, "PNG", compress_level=1)
         return file.getvalue(), "image/png"

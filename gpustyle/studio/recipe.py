@@ -7,11 +7,10 @@ from typing import IO, Any
 import tomli_w
 from PIL import Image
 
-from gpustyle.settings.file import CONFIG_FORMAT
 from gpustyle.studio.export import Order
 from gpustyle.studio.library import Entry, Library
 
-CONFIG = "settings.toml"
+CONFIG, CONFIG_FORMAT = "settings.toml", 1
 
 
 def command_for(order: Order, library: Library, device_type: str) -> str:
@@ -39,7 +38,7 @@ def write_recipe(file: IO[bytes], order: Order, library: Library, device_type: s
 
         stored(library[work.photo], "photo")
         stored(library[work.painting], "painting")
-        masks = {name: stored(value, name) for name, value in work.masks(library, library.__getitem__).items()}
+        masks = {name: stored(value, name) for name, value in work.masks(library, lambda key: library[key]).items()}
         archive.writestr(CONFIG, tomli_w.dumps({"format": CONFIG_FORMAT, **work.values(), **masks}))
         archive.writestr("command.txt", command_for(order, library, device_type) + "\n")
 

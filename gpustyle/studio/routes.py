@@ -10,9 +10,7 @@ import msgspec
 from flask import Blueprint, Flask, Response, abort, request, send_file, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from gpustyle.errors import GpustyleError
-from gpustyle.images.formats import check_pixel_limit
-from gpustyle.settings.length import PRINT_DPI
+from gpustyle import GpustyleError
 from gpustyle.studio.export import Order, Suffix
 from gpustyle.studio.guard import guard
 from gpustyle.studio.library import REDUCED_SIDE
@@ -67,7 +65,7 @@ def _painting(studio: Studio) -> Blueprint:
         facts = {
             "controls": describe_controls(),
             "formats": typing.get_args(Suffix),
-            "print_dpi": PRINT_DPI,
+            "print_dpi": studio.usual_dpi,
             "most_side": MOST_SIDE,
             "reduced_side": REDUCED_SIDE,
             "most_upload_bytes": MOST_UPLOAD_BYTES,
@@ -101,8 +99,7 @@ def _exporting(studio: Studio) -> Blueprint:
     @routes.post("/quote")
     def quote() -> dict[str, Any]:
         order = _body(Order)
-        height, width = order.work.print_size(studio.library)
-        check_pixel_limit(height, width, "the output")
+        height, width = studio.print_size(order.work)
         return {"height": height, "width": width, "command": command_for(order, studio.library, studio.device_type)}
 
     @routes.route("/export", methods=["GET", "PUT", "DELETE"])

@@ -14,7 +14,8 @@ from typing import Any
 
 import waitress
 
-from gpustyle.errors import GpustyleError
+from gpustyle import GpustyleError
+from gpustyle.studio.notes import diverting_warnings
 from gpustyle.studio.routes import MOST_UPLOAD_BYTES, make_app
 from gpustyle.studio.studio import Studio
 
@@ -48,6 +49,7 @@ def listening(photo: Path, painting: Path, port: int, machine: dict[str, Any]) -
         raise GpustyleError(f"cannot listen on port {port}; choose another with --port ({error})") from None
     with (
         listener,
+        diverting_warnings(),
         tempfile.TemporaryDirectory(prefix="gpustyle-studio-", ignore_cleanup_errors=True) as folder,
         closing(Studio(Path(folder), photo, painting, machine)) as studio,
     ):

@@ -5,28 +5,27 @@ from typing import Any
 
 from msgspec import Struct
 
-from gpustyle.images.picture import Size
-from gpustyle.settings.definition import check_names, check_values, settings_of
-from gpustyle.settings.painterly import PainterlySettings
-from gpustyle.studio.library import Library, fitted
+from gpustyle import GpustyleError, describe_settings
+from gpustyle.studio.library import Library
 from gpustyle.studio.marks import Mark, masks_of
 
-_DECLARED = settings_of(PainterlySettings)
+DECLARED = describe_settings("stylize")
 # Every everyday number that has a range and a place to start gets a slider.
 SLIDERS = [
     name
-    for name, declared in _DECLARED.items()
+    for name, declared in DECLARED.items()
     if declared.kind is float and declared.default is not None and not (declared.advanced or declared.is_grouped)
 ]
 CONTROLS = [*SLIDERS, "seed", "size", "dpi"]  # none of them is a path
 
 
 def describe_controls() -> dict[str, Any]:
-    facts = "help", "within", "default"
-    return {
-        name: {"is_slider": name in SLIDERS} | {fact: getattr(_DECLARED[name], fact) for fact in facts}
-        for name in CONTROLS
-    }
+    return {name: _described(name) for name in CONTROLS}
+
+
+def _described(name: str) -> dict[str, Any]:
+    declared = DECLARED[name]
+    return {"is_slider": name in SLIDERS, "help": declared.help, "within": declared.within, "default": declared.default}
 
 
 class Work(Struct, frozen=True):
@@ -37,9 +36,10 @@ class Work(Struct, frozen=True):
 
     def values(self) -> dict[str, Any]:
         """What the controls are set to."""
-        check_names(dict(self.settings), CONTROLS, "control")
-        values = check_values(PainterlySettings, dict(self.settings))
-        return {name: value for name, value in values.items() if value is not None}
+        for name, _ in self.settings:
+            if name not in CONTROLS:
+                raise GpustyleError(f"the studio has no control {name!r}")
+        return {name: DECLARED[name].check(value) for name, value in self.settings if value is not None}
 
     def masks(self, library: Library, painting_for: Callable[[str], Any]) -> dict[str, Any]:
         """What the marks are, as settings. `painting_for` gives a region's painting from its id."""
@@ -47,7 +47,3 @@ class Work(Struct, frozen=True):
         if "region" in masks:
             masks["region"] = [(mask, painting_for(key)) for mask, key in masks["region"]]
         return masks
-
-    def print_size(self, library: Library) -> Size:
-        size, long_side = library[self.photo].size, PainterlySettings.resolve(**self.values()).long_side
-        return fitted(size, long_side) if long_side else size

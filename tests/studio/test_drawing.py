@@ -4,9 +4,10 @@ import gc
 import io
 import itertools
 import shlex
+import threading
 import time
 import zipfile
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,22 @@ def test_a_view_that_nobody_waits_for_stops_midway(tmp_path):
     with pytest.raises(CancelledError):
         previews.draw(view, lambda: next(answers))
     assert previews.draw(view, lambda: False) == Previews(library, {}).draw(view, lambda: False)
+
+
+def test_a_draft_does_not_wait_for_another_view(tmp_path):
+    previews, work = Previews(Library(tmp_path), {}), Work("morisot-sand", "starry-night")
+    started, released = threading.Event(), threading.Event()
+
+    def stall():
+        started.set()
+        return released.wait(60)
+
+    with ThreadPoolExecutor(1) as page:
+        stalled = page.submit(previews.draw, View("result", work, 64), stall)
+        started.wait()
+        previews.draw(View("draft", work, 64), bool)
+        assert not stalled.done()
+        released.set()
 
 
 def test_no_more_is_held_after_many_changes_than_after_a_few(tmp_path):

@@ -110,7 +110,7 @@ def test_a_dropped_photo_is_shown_in_every_painting_and_names_stay_text(visit):
     Image.open(SAMPLES / "mountains.jpg").resize((60, 120)).save(tall, "PNG")
     for role in ("photo", "painting"):
         page.evaluate(DROP, [list(tall.getvalue()), name, role])
-        expect(page.locator("h1" if role == "photo" else "#paintings [aria-pressed=true]")).to_have_text(name)
+        expect(page.locator("h1" if role == "photo" else "#paintings [aria-pressed=true] span")).to_have_text(name)
     expect(page.locator("#paintings .stale")).to_have_count(0)
     for painting in PAINTINGS.values():
         thumbnail = page.get_by_role("button", name=painting.title, exact=True).locator("img")
@@ -131,6 +131,30 @@ def test_a_bad_file_or_size_is_explained_and_the_work_stays(visit):
     expect(page.get_by_label("Long side")).to_have_value("320")
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
     assert difference(picture(page), before) == 0
+
+
+def test_notes_about_a_file_reach_the_page(visit, studio):
+    page, file = visit(), io.BytesIO()
+    cutout = Image.open(studio.photo).convert("RGBA")
+    cutout.paste((0, 0, 0, 0), (0, 0, 50, 50))
+    cutout.save(file, "TIFF", save_all=True, append_images=[cutout])
+    page.set_input_files("#photo-file", {"name": "pages.tif", "mimeType": "image/tiff", "buffer": file.getvalue()})
+    expect(page.get_by_role("alert")).to_contain_text("photo pages.tif has several frames or pages")
+    page.get_by_role("button", name="Export").click()
+    for _ in range(2):  # Python shows a warning only once
+        with page.expect_download():
+            page.get_by_role("button", name="Paint and download").click()
+        expect(page.locator("#export-outcome")).to_contain_text("so pages-painted.jpg has a white background")
+
+
+def test_a_picture_that_was_seen_comes_back_without_the_server(visit):
+    page = visit()
+    first = picture(page)
+    page.get_by_label("Next variation").click()
+    assert difference(picture(page), first) > ALIKE
+    page.route("**/draw", lambda route: route.abort())
+    page.get_by_label("Previous variation").click()
+    assert difference(picture(page), first) == 0
 
 
 def test_sliders_span_their_settings_and_a_late_answer_never_wins(visit, studio):
@@ -155,6 +179,10 @@ def test_brush_erase_undo_redo_and_reload(visit, photo):
     masked = picture(page)
     assert difference(middle(masked), middle(photo)) < ALIKE and difference(middle(plain), middle(photo)) > UNLIKE
     assert difference(masked[:80], plain[:80]) == 0
+    expect(page.locator("#tint")).to_have_css("opacity", "0")
+    x, y = (round(length / 2) for length in page.locator("#outline").evaluate("c => [c.width, c.height]"))
+    alphas = f"c => [...c.getContext('2d').getImageData({x}, {y}, 1, 60).data].filter((_, n) => n % 4 == 3)"
+    assert 33 < np.argmax(page.locator("#outline").evaluate(alphas)) < 39  # the brush's radius
     brush(page, "Eraser")
     assert difference(picture(page), plain) == 0
     page.keyboard.press("Control+z")
@@ -198,11 +226,11 @@ def test_comparing_with_the_photo_and_a_kept_version(visit, photo):
     page.get_by_role("button", name="Reading").click()
     second = picture(page)
     assert difference(first, second) > UNLIKE
-    for name, other in ("Photo", photo), ("Kept", first):
+    for name, other in ("Photo", photo), ("Kept version", first):
         page.get_by_role("button", name=name, exact=True).click()
         both = picture(page)
         assert difference(both[left], other[left]) < ALIKE and difference(both[right], second[right]) == 0
-    page.get_by_role("button", name="Go back to the kept version").click()
+    page.get_by_role("button", name="Go back to kept").click()
     assert difference(picture(page)[right], first[right]) == 0
 
 

@@ -1,8 +1,9 @@
-// Making marks with a pointer or the keyboard, and tinting them.
+// Making marks with a pointer or the keyboard.
 
-import { commit, onChange, page, step, work } from "./session.js";
-import { fromScreen, panBy, scale, toScreen, viewer } from "./stage.js";
-import { otherPainting, TOOLS } from "./tools.js";
+import { commit, onChange, page, step } from "./session.js";
+import { fromScreen, panBy, scale, viewer } from "./stage.js";
+import { showMarks } from "./tint.js";
+import { otherPainting } from "./tools.js";
 import { $ } from "./web/dom.js";
 
 const KEY_PAN = 80; // CSS pixels
@@ -23,7 +24,7 @@ function moveTo(position) {
     const point = [x, y].map((length) => Number(Math.min(Math.max(length, -1), 2).toFixed(5)));
     const last = mark.points.at(-1);
     if (!last || Math.hypot(point[0] - last[0], point[1] - last[1]) > mark.radius / 5) mark.points.push(point);
-    tint();
+    showMarks(mark);
   }
   const size = `${2 * page.brushRadius}px`;
   $("#cursor").hidden = !(cursor && isBrushing());
@@ -34,26 +35,6 @@ function finish() {
   const made = mark;
   mark = null;
   if (made) commit({}, [made]);
-}
-
-// The marks of the brush in hand, or all that the eraser would take.
-function tint() {
-  const canvas = $("#marks");
-  $("#stage").classList.toggle("marking", mark !== null);
-  if (!isBrushing()) return;
-  Object.assign(canvas, { width: canvas.clientWidth, height: canvas.clientHeight });
-  const pen = Object.assign(canvas.getContext("2d"), { lineCap: "round", lineJoin: "round" });
-  const origin = toScreen(0, 0);
-  pen.setTransform(scale(), 0, 0, scale(), origin.x, origin.y);
-  for (const { on, brush, radius, points } of [...work().marks, ...(mark ? [mark] : [])]) {
-    if (on !== step()[page.side] || !(brush === page.tool || [brush, page.tool].includes("eraser"))) continue;
-    pen.globalCompositeOperation = brush === "eraser" ? "destination-out" : "source-over";
-    Object.assign(pen, { strokeStyle: TOOLS[brush].tint ?? "#000", lineWidth: 2 * radius });
-    pen.beginPath();
-    pen.moveTo(points[0][0] - 1e-5, points[0][1]); // a line of no length is not drawn
-    for (const point of points) pen.lineTo(...point);
-    pen.stroke();
-  }
 }
 
 viewer.addHandler("canvas-press", ({ position, tracker }) => {
@@ -69,10 +50,10 @@ viewer.addHandler("canvas-drag", (event) => {
 viewer.addHandler("canvas-drag-end", (event) => (event.preventDefaultAction = isBrushing()));
 viewer.addHandler("canvas-pinch", () => {
   mark = null;
-  tint();
+  showMarks(mark);
 });
 viewer.addHandler("canvas-release", finish);
-viewer.addHandler("viewport-change", tint);
+viewer.addHandler("viewport-change", () => showMarks(mark));
 $("#viewer").onpointermove = ({ clientX, clientY }) => {
   const { left, top } = $("#stage").getBoundingClientRect();
   if (!mark) moveTo({ x: clientX - left, y: clientY - top });
@@ -102,5 +83,5 @@ viewer.canvas.addEventListener("blur", finish);
 
 onChange(() => {
   moveTo(cursor);
-  tint();
+  showMarks(mark);
 });

@@ -87,5 +87,5 @@ onChange(() => {
   $("#previous-seed").disabled = setting("seed") <= leastSeed;
   $("#compare-photo").ariaPressed = page.compared === "photo";
   $("#compare-kept").ariaPressed = page.compared === "kept" && kept() !== null;
-  $("#compare-kept").disabled = $("#restore").hidden = !kept();
+  $("#compare-kept").disabled = $("#restore").disabled = !kept();
 });

@@ -1,6 +1,7 @@
 // The export dialog. The server paints in the background, so the work can go on, and a reload finds the export again.
 
 import { typing } from "./controls.js";
+import { noteLine, tell } from "./notices.js";
 import { same } from "./preview.js";
 import { facts, json, send } from "./server.js";
 import { isTrying, onChange, page, show, work } from "./session.js";
@@ -9,12 +10,12 @@ import { $, copyable, html, refill } from "./web/dom.js";
 const POLL_MS = 200;
 const ACTIVITIES = { solving: "Choosing strokes", rendering: "Painting", saving: "Saving" };
 const order = () => ({ work: work(), format: page.format });
-const tell = (...words) => refill($("#export-outcome"), words);
+const showOutcome = (...words) => refill($("#export-outcome"), words);
 let watching = 0; // the number of the latest watch, which ends those before it
 
 function fail(error) {
   showProgress({});
-  tell(html("span", { class: "bad" }, error.message));
+  showOutcome(html("span", { class: "bad" }, error.message));
   $("#export").show();
 }
 
@@ -50,9 +51,10 @@ async function watch(request) {
   showProgress(status);
   if (!status.name) return;
   const link = html("a", { href: "export/file", download: status.name }, status.name);
-  const advice = status.ideal_scan_side && ` At this size, a scan of the painting ${status.ideal_scan_side} px long would be crisper.`;
-  tell("Last export: ", link, `, ${(status.bytes / 1e6).toFixed(1)} MB.`, advice);
-  if (downloads) link.click();
+  showOutcome("Last export: ", link, `, ${(status.bytes / 1e6).toFixed(1)} MB.`, status.notes.map(noteLine));
+  if (!downloads) return;
+  link.click();
+  if (!$("#export").open) tell({ notes: status.notes });
 }
 
 async function downloadRecipe() {
@@ -68,10 +70,10 @@ $("#export").onkeydown = ({ key }) => key === "Escape" && $("#export").close();
 onChange(() => $("#export").open && !isTrying() && quote().catch(fail));
 $("#open-export").onclick = openExport;
 $("#start-export").onclick = async () => {
-  tell();
+  showOutcome();
   await typing; // this very click may be what ended the typing of a size
   watch(json("PUT", "export", order()).then(() => ({ activity: "solving" }))).catch(fail);
 };
-$("#cancel-export").onclick = () => watch(json("DELETE", "export")).then(() => tell("Cancelled."), fail);
+$("#cancel-export").onclick = () => watch(json("DELETE", "export")).then(() => showOutcome("Cancelled."), fail);
 $("#recipe").onclick = () => downloadRecipe().catch(fail);
 watch(json("GET", "export")).catch(() => {}); // a failure from before the reload was shown then

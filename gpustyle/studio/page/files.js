@@ -1,24 +1,29 @@
 // Taking photos and paintings, from a file dialog or a drop.
 
-import { busy, complain } from "./notices.js";
-import { upload } from "./server.js";
+import { busy, tell } from "./notices.js";
+import { facts, pictures, upload } from "./server.js";
 import { commit, page, show } from "./session.js";
 import { $ } from "./web/dom.js";
 
 // A bad file changes nothing, and does not stop the good ones beside it.
 async function take(files, role) {
-  const errors = [];
-  for (const file of role === "photo" ? files.slice(0, 1) : files) {
+  const [errors, notes] = [[], []];
+  if (role === "photo" && files.splice(1).length) notes.push(`one photo is painted at a time, so only ${files[0].name} was opened`);
+  for (const file of files) {
     try {
-      const { id } = await busy(`Reading ${file.name}…`, upload(file, role));
-      commit({ [role]: id });
+      const picture = await busy(`Reading ${file.name}…`, upload(file, role));
+      notes.push(...picture.notes);
+      commit({ [role]: picture.id });
       if (page.side !== "photo") show({ side: "photo", tool: "move" });
     } catch (error) {
-      errors.push(error.message);
+      errors.push(error);
     }
   }
-  if (errors.length) complain(new Error(errors.join("\n")));
+  tell({ errors, notes });
 }
+
+// On the first visit, there are only the files of the command line.
+if (!facts.session) tell({ notes: [...pictures.values()].flatMap((picture) => picture.notes) });
 
 for (const [role, button] of [["photo", "#open-photo"], ["painting", "#add-painting"]]) {
   const input = $(`#${role}-file`);

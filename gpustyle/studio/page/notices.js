@@ -1,6 +1,6 @@
-// What the page says over the picture: what it is busy with, and what went wrong.
+// What the page says over the picture: what it is busy with, what went wrong, and what the user should know.
 
-import { $ } from "./web/dom.js";
+import { $, html, refill } from "./web/dom.js";
 
 const tasks = new Set();
 
@@ -19,11 +19,14 @@ export function busy(words, promise) {
   });
 }
 
-export function complain(error) {
-  if (error.name === "AbortError") return;
-  $("#problem span").textContent = error.message;
-  $("#problem").hidden = false;
+export const noteLine = (words) => html("p", { class: "note" }, words);
+
+export function tell({ errors = [], notes = [] }) {
+  if (!errors.length && !notes.length) return;
+  refill($("#notice div"), errors.map((error) => html("p", { class: "bad" }, error.message)), notes.map(noteLine));
+  $("#notice").hidden = false;
 }
 
-export const dismiss = () => ($("#problem").hidden = true);
-$("#problem button").onclick = dismiss;
+export const complain = (error) => error.name === "AbortError" || tell({ errors: [error] });
+export const dismiss = () => ($("#notice").hidden = true);
+$("#notice button").onclick = dismiss;

@@ -2,7 +2,7 @@
 
 import { caughtUp, same } from "./preview.js";
 import { setImage } from "./scene.js";
-import { draw } from "./server.js";
+import { draw, pictures } from "./server.js";
 import { commit, onChange, step, work } from "./session.js";
 import { paintings } from "./tools.js";
 import { $, html } from "./web/dom.js";
@@ -13,9 +13,10 @@ let isFilling = false;
 let request = null;
 let latestWork = null;
 
-function add({ id, name }) {
-  const parts = [html("img", { alt: "" }), html("span", {}, name)];
-  buttons.set(id, html("button", { value: id, title: name, click: () => commit({ painting: id }) }, parts));
+function add({ id, name, painter = "Your own", suits }) {
+  const parts = [html("img", { alt: "" }), html("span", {}, name), html("small", {}, painter)];
+  const title = suits ? `${name}, by ${painter}. It suits ${suits}.` : name;
+  buttons.set(id, html("button", { value: id, title, "aria-label": name, click: () => commit({ painting: id }) }, parts));
   $("#paintings").append(buttons.get(id));
 }
 
@@ -42,6 +43,8 @@ onChange(() => {
   if (!same(work(), latestWork)) request?.abort();
   latestWork = work();
   for (const painting of paintings()) if (!buttons.has(painting.id)) add(painting);
+  const { width, height } = pictures.get(step().photo);
+  $("footer").style.setProperty("--shape", width / height);
   for (const [id, button] of buttons) {
     const isChosen = id === step().painting;
     if (isChosen && button.ariaPressed !== "true") button.scrollIntoView({ block: "nearest", inline: "nearest" });

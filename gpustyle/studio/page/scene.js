@@ -2,7 +2,8 @@
 
 import { Layer } from "./layer.js";
 import { busy, complain } from "./notices.js";
-import { caughtUp, fetchPicture, follow, same } from "./preview.js";
+import { fetchOverview, isOfThePrint } from "./overviews.js";
+import { caughtUp, follow, same } from "./preview.js";
 import { draw, facts, pictures } from "./server.js";
 import { kept, onChange, page, show, step, work } from "./session.js";
 import { frame, fromScreen, longSide, viewer } from "./stage.js";
@@ -32,16 +33,15 @@ const painting = latest(async (id) => {
   const side = Math.min(longSide(print), facts.reduced_side);
   return { ...view, side, print, blob: await draw({ ...view, side }) };
 });
-const comparison = latest(({ of, work }) => caughtUp().then(() => fetchPicture(of, work)));
+const comparison = latest(({ of, work }) => caughtUp().then(() => fetchOverview(of, work)));
 
 // Both sides of the line have the print's size, so that they can be compared up close too.
 function comparisonKey() {
   const { photo, settings } = work();
-  const isSize = ([name]) => name === "size" || name === "dpi";
-  const size = settings.filter(isSize);
+  const size = settings.filter(isOfThePrint);
   if (page.compared === "photo") return { of: "photo", work: { photo, painting: facts.first_work.painting, settings: size } };
   if (page.compared !== "kept" || !kept()) return null;
-  return { of: "result", work: { ...kept(), settings: [...kept().settings.filter((each) => !isSize(each)), ...size] } };
+  return { of: "result", work: { ...kept(), settings: [...kept().settings.filter((each) => !isOfThePrint(each)), ...size] } };
 }
 
 export function setImage(image, blob) {
@@ -61,7 +61,7 @@ function update() {
   compared.show(isFlipped ? null : other);
   setImage($("#flip img"), small?.blob);
   $("#flip span").textContent = isFlipped ? "Back to your picture" : pictures.get(step().painting).name;
-  $("#flip").title = isFlipped ? "" : "Look at the painting";
+  $("#flip").title = isFlipped ? "P" : "Look at the painting (P)";
   $("#divider").hidden = isFlipped || !other;
   $("#compared-name").textContent = page.compared === "kept" ? "Kept" : "Photo";
   $("#stage").dataset.shows = large?.of ?? "";

@@ -43,7 +43,7 @@ const actualScale = () => longSide(framed) / devicePixelRatio;
 const zoomFor = (scale) => scale / viewport.getContainerSize().x;
 
 // The long side that fills the stage, in round numbers so that a small resize asks for the same picture.
-export const screenSide = (size) => Math.max(Math.ceil((fittedScale(size) * devicePixelRatio) / 200), 2) * 200;
+export const screenSide = (size) => Math.max(Math.ceil((fittedScale(size) * devicePixelRatio) / 50) * 50, 400);
 
 export function frame(id, { width, height }) {
   const earlier = framed;

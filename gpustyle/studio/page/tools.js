@@ -62,7 +62,7 @@ onChange(() => {
   for (const button of buttons) button.ariaPressed = button.value === page.tool;
   $("#stage").classList.toggle("brushing", page.tool !== "move");
   $("#stage").classList.toggle("showing-marks", page.tool === "eraser" || page.side === "painting");
-  $("#brush-size").hidden = page.tool === "move";
+  $("#brush-size-row").hidden = page.tool === "move";
   $("#hint").textContent = TOOLS[page.tool].hint;
   $("#brush-size").value = page.brushRadius;
   const menu = refill($("#other-painting"), others().map(({ id, name }) => html("option", { value: id }, name)));
