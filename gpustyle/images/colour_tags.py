@@ -55,15 +55,18 @@ class ColourTags(NamedTuple):
         values = np.linspace(0, 1, 1021, dtype=np.float32)  # one for each 8-bit level, and three between
         if not self.full_range:
             values = ((values * 255 - 16) / 219).clip(0, 1)
-        srgb = np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
         points = np.column_stack([np.reshape(self.chromaticities, (4, 2)), np.ones(4)])  # x, y and Y
         profile = imagecodecs.cms_profile(
             "gray" if grey else "rgb",
             whitepoint=points[0].tolist(),
             primaries=points[1:].ravel().tolist(),
-            transferfunction=srgb if self.gamma is None else values**self.gamma,
+            transferfunction=srgb_light(values) if self.gamma is None else values**self.gamma,
         )
         return profile[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + profile[36:]  # its date may reach an output
+
+
+def srgb_light(values: np.ndarray) -> np.ndarray:
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
 
 
 def is_hdr_profile(profile: bytes) -> bool:

@@ -39,7 +39,9 @@ class FilePixels:
             self.header = Header.of(decoded, to_srgb(decoded, raw, name))
             check_float_range(decoded.image, name)
         if decoded.several:
-            warnings.warn(f"{name} has several frames or pages; only the first at full size is used", stacklevel=1)
+            advice = ". To paint an animation, use gpustyle video" * name.startswith("photo")
+            note = f"{name} has several frames or pages; only the first at full size is used{advice}"
+            warnings.warn(note, stacklevel=1)
 
     @property
     def reading_bytes(self) -> int:

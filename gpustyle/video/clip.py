@@ -15,6 +15,7 @@ from gpustyle.images.picture import Picture
 from gpustyle.video.cuts import CutFinder
 from gpustyle.video.read.reader import LazyFrame, Reader
 from gpustyle.video.threads import read_ahead
+from gpustyle.video.transparency import filled
 
 REVERSING_BYTES = 128_000_000  # to go backwards, so many frames at a time are decoded forwards and held
 
@@ -41,7 +42,8 @@ class Clip:
         return len(self.survey.times) - 1
 
     def frames(self, numbers: range) -> Iterator[np.ndarray]:  # -> [H, W, 3], uint8 sRGB
-        return read_ahead(np.ascontiguousarray(pixels[..., :3]) for pixels in self.pixels(numbers))
+        """What is transparent takes the colours near it."""
+        return read_ahead(map(filled, self.pixels(numbers)))
 
     def pixels(self, numbers: range) -> Iterator[np.ndarray]:  # -> [H, W, 3], or [H, W, 4] if the clip has alpha
         if numbers and not (0 <= numbers[0] < len(self) and 0 <= numbers[-1] < len(self)):

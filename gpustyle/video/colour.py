@@ -19,6 +19,7 @@ EXACT = Interpolation.ACCURATE_RND | Interpolation.BITEXACT | Interpolation.FULL
 
 _BT709, _UNSTATED, _BT601 = 1, 2, 6
 _USUAL_MATRICES = (_BT709, 5, _BT601)
+MATRICES = (0, *_USUAL_MATRICES, 4, 7, 9)  # that FFmpeg converts
 # Television's colours are so near to sRGB's that they are painted as they are, and the output states the same ones.
 _TV_PRIMARIES, _TV_CURVES = (_BT709, 5, _BT601, 7), (_BT709, 4, 5, _BT601, 7, 13)
 
@@ -50,11 +51,9 @@ class Coding(NamedTuple):
         return ColourTags.from_codes(self.primaries, self.curve)
 
     def for_output(self) -> "Coding":
-        return self if self.is_television and self.matrix in _USUAL_MATRICES else REC_709
-
-    def conversion(self) -> Conversion:
-        is_kept = self.for_output() == self
-        return profile_conversion(None if is_kept else self.tags.profile(grey=False))
+        if not self.is_television:
+            return REC_709
+        return self if self.matrix in _USUAL_MATRICES else self._replace(matrix=_BT709, range=REC_709.range)
 
 
 REC_709 = Coding(_BT709, int(ColorRange.MPEG), _BT709, _BT709)

@@ -4,8 +4,9 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from gpustyle.painterly.api import Paintings
 from gpustyle.settings.definition import settings_of
 from gpustyle.settings.video import VideoSettings
 from gpustyle.video.read import open_reader
-from gpustyle.video.read.reader import Reader, StillPicture
+from gpustyle.video.read.reader import NotAClip, Reader
 
 
 class Inputs:
@@ -31,7 +32,7 @@ class Inputs:
             for each in given
         ]
         self.mask = _open_mask(settings.mask)
-        self._record = settings.record()
+        self.record = settings.record()
         unmasked = dataclasses.replace(settings, mask=None)
         self.settings = dataclasses.replace(unmasked, **_with_images(unmasked, _open_image))
 
@@ -46,16 +47,14 @@ class Inputs:
         images = _with_images(self.settings, lambda name, column, picture: picture.digest())
         names = [file.path.name for file in self.reader.files]  # frames keep theirs
         libraries = torch.__version__, av.__version__, cv2.__version__
-        decided_by = json.dumps([self._record, digests, images, names, libraries, others])
+        decided_by = json.dumps([self.record, digests, images, names, libraries, others])
         return hashlib.sha256(decided_by.encode()).hexdigest()[:24]
 
 
-def _with_images(settings: VideoSettings, change: Any) -> dict[str, Any]:
-    return {
-        name: declared.with_images(settings.value_of(name), lambda column, image: change(name, column, image))  # noqa: B023
-        for name, declared in settings_of(VideoSettings).items()
-        if declared.is_image
-    }
+def _with_images(settings: VideoSettings, change: Callable[[str, str, Any], Any]) -> dict[str, Any]:
+    """The settings that hold images, with each changed. `change` is told its setting and its column."""
+    declared = (each for each in settings_of(VideoSettings).values() if each.is_image)
+    return {each.name: each.with_images(settings.value_of(each.name), partial(change, each.name)) for each in declared}
 
 
 def _open_image(name: str, column: str, image: Any) -> Picture:
@@ -64,7 +63,7 @@ def _open_image(name: str, column: str, image: Any) -> Picture:
 
 def _open_mask(mask: Any) -> Picture | Reader | None:
     if isinstance(mask, str | os.PathLike):
-        with suppress(StillPicture):
+        with suppress(NotAClip):
             return open_reader(mask, "mask")
     return None if mask is None else open_picture(mask, "mask")
 

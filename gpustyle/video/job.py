@@ -51,12 +51,12 @@ class Job:
         with FileLock(folder.path / "lock"):  # a remote worker may still be at it, for a command that was killed
             if (saved := folder.saved_frames) < len(shot):
                 spans = self.painter.paint(shot, folder.scratch, folder.load(), progress or folder.tell)
-                self._store(
-                    spans, shot, saved, folder, Compositor(self.clip, self.mask, self.painter.size, shot[saved:])
-                )
+                composite = Compositor(self.clip, self.mask, self.painter.size, shot[saved:])
+                self._store(spans, shot, saved, folder, composite)
             discard(folder.scratch)
 
     def _store(self, spans: Iterator[Span], shot: range, saved: int, folder: ShotFolder, composite: Compositor) -> None:
+        """Encodes in a thread. A checkpoint is saved only after the piece that leads up to it."""
         with ExitStack() as piece, Backlog(1, _WAITING_FRAMES) as backlog:
 
             @functools.lru_cache(maxsize=1)

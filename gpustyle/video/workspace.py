@@ -9,6 +9,9 @@ import torch
 
 from gpustyle.images.atomic import atomic_write, write_errors
 from gpustyle.images.working_files import discard, working_file
+from gpustyle.video.write.writer import MissingPiece
+
+_CHECKPOINTS = "[0-9]*.checkpoint"
 
 
 class Workspace:
@@ -17,6 +20,14 @@ class Workspace:
 
     def shot(self, shot: range) -> "ShotFolder":
         return ShotFolder(self.path / f"shot-{shot.start}")
+
+    def checkpoints(self) -> list[Path]:
+        return list(self.path.glob(f"shot-*/{_CHECKPOINTS}"))
+
+    def remove(self) -> None:
+        """The checkpoints go first, so that a kill leaves none without its pieces."""
+        for path in *self.checkpoints(), self.path:
+            discard(path)
 
 
 @contextmanager
@@ -28,14 +39,11 @@ def open_workspace(output: Path, label: str) -> Iterator[Workspace]:
             workspace.pieces.mkdir(parents=True, exist_ok=True)
         try:
             yield workspace
-        except BaseException:
-            if not any(path.glob("shot-*/[0-9]*.checkpoint")):
-                discard(path)
+        except BaseException as error:
+            if isinstance(error, MissingPiece) or not workspace.checkpoints():
+                workspace.remove()
             raise
-        # Without its checkpoints, whatever a kill leaves of it is painted again.
-        for checkpoint in path.glob("shot-*/[0-9]*.checkpoint"):
-            discard(checkpoint)
-        discard(path)
+        workspace.remove()
 
 
 class ShotFolder:
@@ -46,7 +54,7 @@ class ShotFolder:
 
     @property
     def saved_frames(self) -> int:
-        return max((int(path.stem) for path in self.path.glob("[0-9]*.checkpoint")), default=0)
+        return max((int(path.stem) for path in self.path.glob(_CHECKPOINTS)), default=0)
 
     def load(self) -> dict | None:
         saved = self.saved_frames
@@ -55,7 +63,7 @@ class ShotFolder:
     def save(self, frames: int, checkpoint: bytes) -> None:
         with atomic_write(latest := self.path / f"{frames}.checkpoint") as partial:
             partial.write_bytes(checkpoint)
-        for earlier in set(self.path.glob("[0-9]*.checkpoint")) - {latest}:
+        for earlier in set(self.path.glob(_CHECKPOINTS)) - {latest}:
             discard(earlier)
 
     def tell(self, done: float) -> None:

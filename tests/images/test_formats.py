@@ -300,7 +300,6 @@ def test_deep_ppm_and_jpeg_2000_keep_their_depth(written, noise, bits):
         ("JPEG XL", imagecodecs.jpegxl_encode(COLOURS)),
         ("OpenEXR", b"v/1\x01\x02" + bytes(99)),
         ("Photoshop", b"8BPS" + struct.pack(">H6xHIIHH", 1, 3, 1, 1, 16, 3) + bytes(20)),
-        ("MPEG-4", b"\0\0\0\x20ftypisom" + bytes(99)),
         ("JPEG data precision 12", imagecodecs.jpeg8_encode(np.uint16(COLOURS), bitspersample=12)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

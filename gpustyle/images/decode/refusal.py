@@ -15,6 +15,7 @@ MOST_WHOLE_PIXELS = 178_956_970  # Pillow's limit, which suits whatever is decod
 _RAW_SUFFIX = (
     r"\.(3fr|arw|cr[23w]|dcr|dng|erf|fff|gpr|iiq|k25|kdc|m[eo][fs]|mrw|nef|nrw|orf|pef|raf|rw[2l]|sr[2fw]|x3f)"
 )
+MOVIE_SIGNATURE = rb"(?s)....(ftyp(?!crx|M4A)|moov|mdat|wide|free|skip)|\x1aE\xdf\xa3|RIFF....AVI "
 _LACKING = r"unsupported|unimplemented|not (yet )?(supported|implemented|configured)|requires the|no decoding plugin"
 _COMPLAINTS = (
     OSError,
@@ -65,9 +66,12 @@ def unrecognised(path: Path) -> Unreadable:
 
     if has_raw_suffix(path):
         return camera_raw()
+    with path.open("rb") as file:
+        start = file.read(2**16)
+    if re.match(MOVIE_SIGNATURE, start):
+        return Unreadable("it is a video; paint it with gpustyle video")
     try:
-        with path.open("rb") as file:
-            return unsupported(puremagic.magic_string(file.read(2**16))[0].name)
+        return unsupported(puremagic.magic_string(start)[0].name)
     except (puremagic.PureError, IndexError):
         return Unreadable("it is not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, GIF or BMP image")
 

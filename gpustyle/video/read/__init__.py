@@ -4,16 +4,16 @@ import os
 import re
 
 from gpustyle.errors import GpustyleError
-from gpustyle.images.decode.refusal import Unreadable, read_errors
+from gpustyle.images.decode.refusal import MOVIE_SIGNATURE, Unreadable, read_errors
 from gpustyle.images.paths import user_path
 from gpustyle.settings.video import FOLDER_FPS
 from gpustyle.video.read.animation import Animation
 from gpustyle.video.read.folder import FrameFolder
 from gpustyle.video.read.movie import Movie
-from gpustyle.video.read.reader import Reader, StillPicture
+from gpustyle.video.read.reader import NotAClip, Reader
 
-_ANIMATION = rb"GIF8|\x89PNG|RIFF....WEBP|....ftypavis"
-_STILL = rb"\xff\xd8|II[*+]\x00|MM\x00[*+]|BM|....ftyp(he[iv][cxms]|mif1|avif)"
+_ANIMATION = rb"(?s)GIF8|\x89PNG|RIFF....WEBP|....ftypavis"
+_STILL = rb"(?s)\xff\xd8|II[*+]\x00|MM\x00[*+]|BM|....ftyp(he[iv][cxms]|mif1|avif)"
 
 
 def open_reader(source: str | os.PathLike[str], role: str, fps: float | None = None) -> Reader:
@@ -30,8 +30,11 @@ def open_reader(source: str | os.PathLike[str], role: str, fps: float | None = N
             start = file.read(12)
         if not start:
             raise Unreadable("the file is empty")
-        if re.match(_STILL, start, re.DOTALL):
-            raise StillPicture(name)
+    is_animation = re.match(_ANIMATION, start)
+    if not is_animation and re.match(_STILL, start):
+        raise NotAClip.still(name)
+    if not (is_animation or re.match(MOVIE_SIGNATURE, start)):
+        raise NotAClip(f"cannot read {name}: it is not an MP4, MOV, WebM or GIF, or its start is damaged")
     if fps:
         raise GpustyleError(f"fps is for a folder of frames; {name} keeps its own timing")
-    return Animation(path, name) if re.match(_ANIMATION, start, re.DOTALL) else Movie(path, name)
+    return Animation(path, name) if is_animation else Movie(path, name)

@@ -15,7 +15,7 @@ import PIL.ImageSequence
 from gpustyle.images.decode.refusal import Unreadable
 from gpustyle.images.input_file import InputFile
 from gpustyle.video.colour import profile_conversion
-from gpustyle.video.read.reader import LazyFrame, See, StillPicture, Survey, check_size, thumbnail_of
+from gpustyle.video.read.reader import LazyFrame, NotAClip, See, Survey, check_size, thumbnail_of
 from gpustyle.video.transparency import is_opaque, with_alpha
 
 _HASTY_MS, _USUAL_MS = 10, 100  # browsers show a frame that asks for no more than the first for the second
@@ -28,7 +28,7 @@ class Animation:
             if animation.format == "GIF":
                 _check_ending(path)
             if not getattr(animation, "is_animated", False):
-                raise StillPicture(name)
+                raise NotAClip.still(name)
 
     def survey(self, see: See) -> Survey:
         times, has_alpha = array("q", [0]), False

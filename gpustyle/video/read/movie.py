@@ -3,6 +3,7 @@
 import bisect
 import functools
 import itertools
+import warnings
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ from gpustyle.video.read.wholeness import Wholeness
 from gpustyle.video.transparency import is_opaque
 
 # FFmpeg has many more, and some of them are playlists that open other files or the network.
-_ONLY_MOVIES = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "file"}
+_ONLY_MOVIES = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
 _DECODER_THREADS = 4
 
 
@@ -45,6 +46,8 @@ class Movie:
                 raise Unreadable("it has no frames")
             view = View(frame, stream.sample_aspect_ratio)
             check_size(view.size, self.name)
+            if view.coding.tags.is_hdr:
+                warnings.warn(f"{self.name} is HDR, and is tone-mapped to standard range", stacklevel=1)
             for frame in itertools.chain([frame], frames):  # noqa: B020
                 if frame.key_frame or not stamps:
                     entries.append(len(stamps))
@@ -90,10 +93,7 @@ class Movie:
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
         with self._reading():
-            try:
-                container = open_container(self.files[0].path)
-            except av.error.ArgumentError:
-                raise Unreadable("it is not an MP4, MOV, WebM or GIF") from None
+            container = open_container(self.files[0].path)
         with container:
             with self._reading():
                 stream = _picture_stream(container)
@@ -107,7 +107,7 @@ class Movie:
             except av.FFmpegError as error:
                 if isinstance(error, MemoryError | PermissionError):
                     raise
-                raise Unreadable(f"it is damaged, cut short or not a video ({error.strerror})") from error
+                raise Unreadable(f"it is damaged or cut short ({error.strerror})") from error
 
 
 def _picture_stream(container: InputContainer) -> VideoStream:
@@ -117,8 +117,9 @@ def _picture_stream(container: InputContainer) -> VideoStream:
     stream = next((stream for stream in streams if stream.disposition & Disposition.default), streams[0])
     if stream.codec_context is None:
         raise Unreadable("its codec is not supported; export it as H.264")
+    if stream.codec_context.codec_tag in ("dvh1", "dvhe"):
+        raise Unreadable("it is HDR in Dolby Vision alone; export it as HDR10, HLG or standard range")
     stream.thread_type, stream.thread_count = "AUTO", _DECODER_THREADS
-    stream.codec_context.options = {"err_detect": "explode"}  # or damage is smeared over
     return stream
 
 

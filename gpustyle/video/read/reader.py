@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Protocol
+from typing import Protocol, Self
 
 import cv2
 import numpy as np
@@ -33,9 +33,12 @@ class Survey:
     plays: int = 0  # of an animation; 0 is for ever
 
 
-class StillPicture(GpustyleError):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is a still picture; paint it with gpustyle stylize, or give a folder of frames")
+class NotAClip(GpustyleError):
+    """As a mask, it may yet be a picture."""
+
+    @classmethod
+    def still(cls, name: str) -> Self:
+        return cls(f"{name} is a still picture; paint it with gpustyle stylize, or give a folder of frames")
 
 
 class Reader(Protocol):

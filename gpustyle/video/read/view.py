@@ -11,8 +11,9 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from gpustyle.images.decode.refusal import Unreadable
 from gpustyle.images.picture import Size
-from gpustyle.video.colour import EXACT, Coding, Conversion
+from gpustyle.video.colour import EXACT, MATRICES, Coding, Conversion, profile_conversion
 from gpustyle.video.cuts import THUMBNAIL
+from gpustyle.video.read.hdr import ToneMap
 from gpustyle.video.transparency import with_alpha
 
 
@@ -21,15 +22,16 @@ class View:
 
     def __init__(self, first: VideoFrame, pixel_aspect: Fraction | None) -> None:
         self.coding, self._turn = Coding.of(first), _Turn.of(first)
-        if self.coding.tags.is_hdr:
-            raise Unreadable("it is HDR (PQ or HLG); export it in standard range (SDR)")
+        if self.coding.matrix not in MATRICES and not first.format.is_rgb:
+            raise Unreadable("its colours are in ICtCp, YCgCo or the like; export it in Rec. 709")
         self._unturned = _with_square_pixels(first.height, first.width, pixel_aspect or Fraction(1))
         self.size = self._unturned[::-1] if self._turn.swaps_axes else self._unturned
         self.may_have_alpha = first.format.has_palette or any(part.is_alpha for part in first.format.components)
         self._reformatter = VideoReformatter()
 
     def pixels(self, frame: VideoFrame, has_alpha: bool) -> np.ndarray:  # -> [H, W, 3 or 4]
-        stored = self._rgb(frame, self._unturned, "rgba" if has_alpha else "rgb24", Interpolation.BICUBIC | EXACT)
+        layouts = ("rgb48le", "rgba64le") if self.coding.tags.is_hdr else ("rgb24", "rgba")
+        stored = self._rgb(frame, self._unturned, layouts[has_alpha], Interpolation.BICUBIC | EXACT)
         return with_alpha(self._turn(self._to_srgb(stored)), has_alpha)
 
     def thumbnail(self, frame: VideoFrame) -> np.ndarray:  # -> [h, w, 4], as stored
@@ -37,7 +39,9 @@ class View:
 
     @functools.cached_property
     def _to_srgb(self) -> Conversion:
-        return self.coding.conversion()
+        if self.coding.tags.is_hdr:
+            return ToneMap(self.coding)
+        return profile_conversion(None if self.coding.is_television else self.coding.tags.profile(grey=False))
 
     def _rgb(self, frame: VideoFrame, size: Size, layout: str, method: Interpolation) -> np.ndarray:
         if not frame.format.is_rgb:

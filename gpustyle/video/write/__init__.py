@@ -9,8 +9,8 @@ from gpustyle.errors import GpustyleError
 from gpustyle.images.destination import check_writable
 from gpustyle.images.paths import user_path
 from gpustyle.images.picture import Size
-from gpustyle.settings.video import VideoSettings
 from gpustyle.video.clip import Clip
+from gpustyle.video.inputs import Inputs
 from gpustyle.video.write.codecs import CONTAINERS
 from gpustyle.video.write.folder import FolderWriter, check_folder
 from gpustyle.video.write.gif import GifWriter
@@ -37,11 +37,11 @@ class Output:
                 f"cannot write {path}: its name must end in one of {', '.join(_SUFFIXES)}, or in / for a folder"
             )
 
-    def writer(self, clip: Clip, size: Size, settings: VideoSettings) -> Writer:
+    def writer(self, clip: Clip, size: Size, inputs: Inputs) -> Writer:
         if self.suffix in CONTAINERS:
-            return MovieWriter(self.path, clip, size, is_resized=settings.size is not None)
+            return MovieWriter(self.path, clip, size, is_resized=inputs.settings.size is not None)
         if clip.survey.has_sound:
             warnings.warn(f"{self.path} cannot hold the sound of {clip.name}", stacklevel=1)
         if self.suffix:
             return GifWriter(self.path, clip, size)
-        return FolderWriter(self.path, clip, size, settings.record())
+        return FolderWriter(self.path, clip, size, inputs.record)

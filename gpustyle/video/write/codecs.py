@@ -13,11 +13,11 @@ class Codec(NamedTuple):
 
 # Every frame has one quantiser, key frames too, so the grain never pulses. With no reordering, pieces join end to end.
 _X264 = {"preset": "veryfast", "qp": "19", "x264-params": "ipratio=1:bframes=0:scenecut=0:cpu-independent=1"}
-_VPX = {"deadline": "realtime", "cpu-used": "7", "qmin": "14", "qmax": "14", "crf": "14", "b": "0", "row-mt": "1"}
+_VPX = {"deadline": "realtime", "cpu-used": "8", "qmin": "14", "qmax": "14", "crf": "14", "b": "0", "row-mt": "1"}
 
 H264 = Codec("H.264", "libx264", "yuv420p", _X264)
 H264_444 = Codec("H.264 4:4:4", "libx264", "yuv444p", _X264)
-VP9 = Codec("VP9", "libvpx-vp9", "yuv420p", _VPX | {"lag-in-frames": "0"})
+VP9 = Codec("VP9", "libvpx-vp9", "yuv420p", _VPX | {"lag-in-frames": "0", "sharpness": "7"})
 
 
 class Container(NamedTuple):

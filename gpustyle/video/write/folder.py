@@ -21,7 +21,7 @@ from gpustyle.settings.video import VideoSettings
 from gpustyle.video.clip import Clip
 from gpustyle.video.read.folder import FrameFolder
 from gpustyle.video.threads import Backlog
-from gpustyle.video.write.writer import AddFrame
+from gpustyle.video.write.writer import AddFrame, MissingPiece
 
 _MOST_THREADS = 8
 
@@ -67,6 +67,9 @@ class FolderWriter:
     def join(self, folder: Path, progress: Callable[[float], None]) -> None:
         """The folder itself stays, since it may be a drive or somebody's working directory."""
         names, target = set(map(self.name_of, range(self._count))), Path(os.path.realpath(self._path))
+        # A run that was killed here has moved some already.
+        if not all((folder / name).exists() or (target / name).exists() for name in names):
+            raise MissingPiece(self._path)
         with write_errors(self._path):
             target.mkdir(exist_ok=True)
             frames = matching_files("*.png", folder)

@@ -18,7 +18,7 @@ from gpustyle.video.clip import Clip
 from gpustyle.video.threads import read_ahead
 from gpustyle.video.write.folder import FolderWriter
 from gpustyle.video.write.palette import Palette
-from gpustyle.video.write.writer import AddFrame
+from gpustyle.video.write.writer import AddFrame, MissingPiece
 
 _TICK = Fraction(1, 100)
 _SHORTEST = 2  # ticks. Browsers slow down a frame that asks for less
@@ -43,6 +43,8 @@ class GifWriter:
             return cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA)
 
         count, plays = len(self._clip), self._clip.survey.plays
+        if not all((folder / self._frames.name_of(number)).exists() for number in range(count)):
+            raise MissingPiece(self._path)
         palette = Palette(map(read, range(0, count, math.ceil(count / _SAMPLED_FRAMES))))
         schedule = list(self._schedule())
         options = {"loop": str(-1 if plays == 1 else max(plays - 1, 0)), "final_delay": str(schedule[-1][2])}

@@ -21,10 +21,10 @@ from gpustyle.images.picture import Size
 from gpustyle.video.clip import Clip
 from gpustyle.video.colour import EXACT
 from gpustyle.video.read.movie import open_container
-from gpustyle.video.transparency import blend
+from gpustyle.video.transparency import on_white
 from gpustyle.video.write.codecs import CONTAINERS
 from gpustyle.video.write.sound import sound_packets
-from gpustyle.video.write.writer import AddFrame
+from gpustyle.video.write.writer import AddFrame, MissingPiece
 
 _PIXELS_PER_THREAD, _MOST_THREADS = 250_000, 16
 _ANONYMOUS = {"fflags": "+bitexact"}  # no date, version or random identifier
@@ -63,6 +63,8 @@ class MovieWriter:
 
     def join(self, folder: Path, progress: Callable[[float], None]) -> None:
         survey, pieces = self._clip.survey, sorted(folder.glob("[0-9]*"))
+        if not pieces:
+            raise MissingPiece(self._path)
         # With its index first, an MP4 plays while it downloads.
         options = {"movflags": "+faststart", "movie_timescale": str(survey.tick.denominator)}
         with atomic_write(self._path) as partial, self._opened(partial, options) as movie, ExitStack() as stack:
@@ -95,9 +97,7 @@ class MovieWriter:
         return stream
 
     def _coded(self, pixels: np.ndarray, reformatter: VideoReformatter) -> VideoFrame:
-        pixels, coding = pixels[: self.size[0], : self.size[1]], self._clip.survey.coding
-        if pixels.shape[-1] == 4:
-            pixels = blend(255, pixels[..., :3], pixels[..., 3])
+        pixels, coding = on_white(pixels[: self.size[0], : self.size[1]]), self._clip.survey.coding
         frame = VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), "rgb24")
         frame.colorspace, frame.color_range = coding.matrix, ColorRange.JPEG
         method = Interpolation.BICUBIC | EXACT
@@ -117,3 +117,5 @@ class MovieWriter:
                     packet.stream, packet.time_base = stream, survey.tick
                     packet.pts, packet.dts, packet.duration = start, start, end - start
                     yield packet
+        if next(spans, None):
+            raise MissingPiece(self._path)

@@ -8,17 +8,17 @@ import PIL.Image
 import torch
 
 CLEAR = 255  # the index of transparency
-_PIXELS_PER_FRAME = 8000
+_PIXELS_PER_FRAME = 4000
 _LEVELS = 64  # of each channel, in the table of nearest colours
 # A pattern that is fixed to the screen, so that what is still stays still. Error diffusion would crawl.
-_DITHER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]]) // 2 - 4
+_DITHER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]]) // 4 - 2
 
 
 class Palette:
     def __init__(self, frames: Iterable[np.ndarray]) -> None:  # each [H, W, 4]
         samples = np.concatenate([_sample(frame) for frame in frames])
         shown = samples[samples[:, 3] >= 128] if samples[:, 3].max() >= 128 else samples
-        reduced = PIL.Image.fromarray(shown[None, :, :3]).quantize(CLEAR, PIL.Image.Quantize.MAXCOVERAGE, kmeans=500)
+        reduced = PIL.Image.fromarray(shown[None, :, :3]).quantize(CLEAR, PIL.Image.Quantize.MEDIANCUT, kmeans=500)
         colours = torch.tensor(reduced.getpalette(), dtype=torch.float64).view(-1, 3)[:CLEAR]
         self.argb = np.zeros((256, 4), np.uint8)
         self.argb[:CLEAR, 0], self.argb[: len(colours), 1:] = 255, colours.numpy()

@@ -14,6 +14,7 @@ from gpustyle.video.read.movie import open_container
 from gpustyle.video.write.codecs import Container
 
 _SAMPLE_RATE = 48_000
+_LEAST_MP3_RATE = 16_000  # that the standard has, and so that an MP4 holds
 _BITS_PER_CHANNEL = 96_000  # a second
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # that both encoders take. Any other is mixed to stereo
 
@@ -35,7 +36,8 @@ def sound_packets(file: InputFile, movie: OutputContainer, container: Container)
                 )
                 continue
             source = opened()  # one for each track, so that none waits in memory for another
-            if re.fullmatch(container.copied_sound, track.codec.canonical_name):
+            codec = track.codec.canonical_name
+            if re.fullmatch(container.copied_sound, codec) and (codec != "mp3" or track.rate >= _LEAST_MP3_RATE):
                 stream: Any = movie.add_stream_from_template(track)
                 tracks.append(_copied(source, number, stream))
             else:

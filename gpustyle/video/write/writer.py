@@ -7,7 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
+from gpustyle.errors import GpustyleError
+
 AddFrame = Callable[[np.ndarray], None]  # [H, W, 3 or 4], uint8 sRGB
+
+
+class MissingPiece(GpustyleError):
+    def __init__(self, output: Path) -> None:
+        super().__init__(f"some of the work that was saved for {output} is gone; run the same command again")
 
 
 class Writer(Protocol):
