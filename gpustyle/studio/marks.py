@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from gpustyle import GpustyleError
 from gpustyle.studio.library import Entry, Size, fitted
 
 MASK_SIDE = 1024
@@ -33,8 +34,11 @@ def masks_of(marks: Sequence[Mark], photo: Entry, painting: Entry) -> dict[str, 
     on_photo, on_painting = ([mark for mark in marks if mark.on == each.id] for each in (photo, painting))
     others = dict.fromkeys(mark.painting for mark in on_photo if mark.brush == "other" and mark.painting != painting.id)
     regions = [(_mask(_layer(on_photo, "other"), photo.size, other), other) for other in others]
+    painted = _inverted(_mask(_layer(on_photo, "unpainted"), photo.size))
+    if painted and not painted.getbbox():
+        raise GpustyleError("all of the photo is left unpainted; use the eraser where you want paint")
     masks = {
-        "mask": _inverted(_mask(_layer(on_photo, "unpainted"), photo.size)),
+        "mask": painted,
         "detail_mask": _mask(_layer(on_photo, "finer"), photo.size),
         "painting_mask": _inverted(_mask(_layer(on_painting, "never"), painting.size)),
         "region": [region for region in regions if region[0]],

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gpustyle import GpustyleError
 from gpustyle.studio.library import Entry
 from gpustyle.studio.marks import MASK_SIDE, VERSIONS, Mark, masks_of
 
@@ -50,6 +51,13 @@ def test_marks_that_are_erased_or_off_the_picture_give_no_mask():
         Mark("photo", "finer", 0.05, ((0.5, 0.9),)),
     ]
     assert masks_of(marks[:1], PHOTO, PAINTING) and masks_of(marks, PHOTO, PAINTING) == {}
+
+
+def test_a_photo_that_is_all_unpainted_is_refused_until_some_is_erased():
+    everything = Mark("photo", "unpainted", 1, ((0.5, 0.4),))
+    with pytest.raises(GpustyleError, match="use the eraser"):
+        masks_of([everything], PHOTO, PAINTING)
+    assert white_at(masks_of([everything, dab("eraser", 0.5)], PHOTO, PAINTING)["mask"], 0.2, 0.5) == [False, True]
 
 
 def dab(brush, x, **more):

@@ -27,7 +27,7 @@ function slider(name, { help, within }) {
   });
   const words = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
   const label = html("div", {}, html("label", { for: name }, words), output);
-  return html("div", { class: "control" }, label, input, html("small", { id: `${name}-help` }, help));
+  return html("div", { class: "control", title: help }, label, input, html("small", { id: `${name}-help` }, help));
 }
 const sliders = Object.entries(facts.controls).filter(([, control]) => control.is_slider);
 refill($("#sliders"), sliders.map((each) => slider(...each)));

@@ -8,7 +8,7 @@ import { isTrying, onChange, page, show, work } from "./session.js";
 import { $, copyable, html, refill } from "./web/dom.js";
 
 const POLL_MS = 200;
-const ACTIVITIES = { solving: "Choosing strokes", rendering: "Painting", saving: "Saving" };
+const ACTIVITIES = { solving: "Choosing strokes", rendering: "Painting", saving: "Saving", cancelling: "Cancelling" };
 const order = () => ({ work: work(), format: page.format });
 const showOutcome = (...words) => refill($("#export-outcome"), words);
 let watching = 0; // the number of the latest watch, which ends those before it
@@ -42,10 +42,11 @@ function showProgress({ activity, done = 0 }) {
 async function watch(request) {
   const number = ++watching;
   let status = await request;
-  const downloads = Boolean(status.activity);
-  for (; number === watching && status.activity; status = await json("GET", "export")) {
+  const downloads = Boolean(status.activity); // not if it was ready before a reload
+  while (number === watching && status.activity) {
     showProgress(status);
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    status = await json("GET", "export");
   }
   if (number !== watching) return;
   showProgress(status);
@@ -74,6 +75,9 @@ $("#start-export").onclick = async () => {
   await typing; // this very click may be what ended the typing of a size
   watch(json("PUT", "export", order()).then(() => ({ activity: "solving" }))).catch(fail);
 };
-$("#cancel-export").onclick = () => watch(json("DELETE", "export")).then(() => showOutcome("Cancelled."), fail);
+$("#cancel-export").onclick = () => {
+  showProgress({ activity: "cancelling" }); // the server stops at its next step, which may be seconds away
+  watch(json("DELETE", "export")).then(() => showOutcome("Cancelled."), fail);
+};
 $("#recipe").onclick = () => downloadRecipe().catch(fail);
 watch(json("GET", "export")).catch(() => {}); // a failure from before the reload was shown then

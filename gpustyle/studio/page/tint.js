@@ -1,7 +1,8 @@
 // Showing marks over the picture: as a tint until the paint has caught up, and then as an outline that hides no colour.
 
+import { pictures } from "./server.js";
 import { page, step, work } from "./session.js";
-import { scale, toScreen } from "./stage.js";
+import { longSide, scale, toScreen } from "./stage.js";
 import { TOOLS } from "./tools.js";
 import { $ } from "./web/dom.js";
 
@@ -25,6 +26,9 @@ function tint(marks) {
   const pen = Object.assign(clearedPen($("#tint")), { lineCap: "round", lineJoin: "round" });
   const origin = toScreen(0, 0);
   pen.setTransform(scale(), 0, 0, scale(), origin.x, origin.y);
+  const picture = pictures.get(step()[page.side]);
+  pen.rect(0, 0, picture.width / longSide(picture), picture.height / longSide(picture));
+  pen.clip();
   for (const { brush, radius, points } of marks) {
     pen.globalCompositeOperation = brush === "eraser" ? "destination-out" : "source-over";
     Object.assign(pen, { strokeStyle: TOOLS[brush].tint ?? "#000", lineWidth: 2 * radius });
