@@ -316,3 +316,6 @@ def test_on_a_tablet_all_fits_and_one_finger_brushes_while_two_zoom(visit, studi
     touch([-40, 40], [-60, 60], [-90, 90])
     settle(page)
     assert int(page.locator("#zoom").inner_text()[:-1]) > 1.5 * int(zoom[:-1]) and len(saved(studio)["marks"]) == 1
+    for button, shown in ("Never use this", "painting"), ("Back to your picture", "result"):
+        page.get_by_role("button", name=button).tap()
+        expect(page.locator("#stage")).to_have_attribute("data-shows", shown)
