@@ -112,3 +112,16 @@ def test_a_painting_with_no_frame_is_whole(canvas):
 def test_something_is_left_of_any_scan(size):
     found = find_picture(grain(*size, 1).expand(3, -1, -1).clamp(0, 1))
     assert found.height > 0 and found.width > 0 and found.intersect(Window(0, 0, *size)) == found
+
+
+def test_a_mask_lets_the_frame_in_only_by_favouring_it(canvas, photo):
+    scan = surround(marked(canvas), WALL, 70)
+
+    def share_from_frame(mask):
+        _, (x, y) = gpustyle.stylize(photo, scan[:3], preset="fast", painting_mask=mask, device="cpu").plan.sources()
+        return float(1 - scan[3, y.long(), x.long()].mean())
+
+    dab = torch.ones_like(scan[:1])
+    dab[:, 200:210, 200:210] = 0
+    assert share_from_frame(dab) == 0
+    assert share_from_frame(1 - scan[3:]) > 0.99

@@ -53,14 +53,17 @@ class Atlas:
         for painting, place in zip(paintings, self.places, strict=True):
             pixels = painting.read(device, (place.height, place.width))
             usable = _usable(pixels, None if place.top else mask)
-            is_masked = not usable.all()
-            if method.avoids_flaws and not is_masked:  # whoever masks a painting has chosen already
-                _leave_out_frame(usable, find_picture(pixels[:3]), settings.look)
-            pixels = to_ycc(pixels[:3])
-            pixels[0].clamp_(min=DARKEST)
-            if is_masked:  # so that no blur carries barred colours into the rest
+            pixels, is_masked = pixels[:3], not usable.all()
+            if is_masked:  # so that barred colours neither blur into the rest nor pass for a frame
                 mean = (pixels * usable).sum(2).sum(1) / usable.sum().clamp(min=1)
                 pixels = torch.where(usable, pixels, mean[:, None, None])
+            if method.avoids_flaws:
+                clean = _clean_part(usable, find_picture(pixels), settings.look)
+                # A mask that favours the frame or the signature must mean them.
+                if not is_masked or usable[clean].float().mean() >= usable.float().mean() / 2:
+                    usable &= clean
+            pixels = to_ycc(pixels)
+            pixels[0].clamp_(min=DARKEST)
             place.crop(image).copy_(pixels)
             place.crop(self.usable).copy_(usable)
             self.is_masked |= is_masked
@@ -102,9 +105,11 @@ def _usable(pixels: Tensor, mask: Picture | None) -> Tensor:  # [3 or 4, H, W] -
     return usable & (mask.read_mask(pixels.device, (pixels.shape[1], pixels.shape[2])) > 0.5) if mask else usable
 
 
-def _leave_out_frame(usable: Tensor, picture: Window, look: PaintingLook) -> None:  # bool [H, W]
+def _clean_part(usable: Tensor, picture: Window, look: PaintingLook) -> Tensor:  # bool [H, W]
+    """All but the frame and the corners where a signature may be."""
     inside = picture.grow(-round(look.frame * min(picture.height, picture.width)))
-    kept = inside.crop(usable).clone()
+    clean = torch.zeros_like(usable)
+    kept = inside.crop(clean).fill_(True)
     low, side = inside.height - round(look.signature[0] * inside.height), round(look.signature[1] * inside.width)
     kept[low:, :side] = kept[low:, inside.width - side :] = False
-    inside.crop(usable.fill_(False)).copy_(kept)
+    return clean
