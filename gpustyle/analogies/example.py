@@ -6,19 +6,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from gpustyle.analogies.character import contrast_of, spill_of
 from gpustyle.ops.chunks import chunks
 from gpustyle.ops.cosines import weighted_basis
 from gpustyle.ops.exact import product
 from gpustyle.ops.nearest import GroupedSearch, smallest
 from gpustyle.ops.noise import stream, uniform
-from gpustyle.ops.sampling import blur, coordinates
+from gpustyle.ops.sampling import blur, coordinates, resize
 
 BLOCK = 4  # pixels a side. Blocks are 2 apart, and each decides its middle 2 x 2
 LUMA_COMPONENTS = 6
 MARGIN = 4  # around the table, so that a step of a few pixels from inside it needs no check
 BANK = 14_000
 GROUPS, SHORTLIST = 96, 192
-JITTER, BOLDNESS, OVERUSE_COST = 0.0003, 1.25, 0.002
+JITTER, BOLDNESS, SPILL_COST, OVERUSE_COST = 0.0003, 1.8, 13.0, 0.002
+STUDIED_PIXELS = 150_000  # outlines are judged on at most this many
 
 
 def steps_across(pitch: int, first: int, count: int, device: torch.device) -> Tensor:  # -> [count²]
@@ -53,19 +55,25 @@ class Example:
         self._nearest_inside = self.place(y, x).flatten()
 
         # A block is held to a mean of patches, which the flattest is always nearest to. Contrast is paid back.
-        paint, luck = self.paint.T.unflatten(1, (-1, self.pitch)), uniform(seed, self._nearest_inside)
-        contrast = blur((paint - blur(paint, 2)).square_().sum(0, keepdim=True), 2).flatten()
-        self._penalties = luck.mul(JITTER).sub_(contrast, alpha=BOLDNESS)
+        self.contrast = contrast_of(self.paint.T.unflatten(1, (-1, self.pitch))).flatten()  # [M]
+        studied = resize(image, self._studied_size())
+        spill = F.pad(resize(spill_of(studied[1:3], studied[colours:]), self.size), (MARGIN,) * 4).flatten()
+        self._penalties = uniform(seed, self._nearest_inside).mul_(JITTER)
+        self._penalties.add_(spill, alpha=SPILL_COST).sub_(self.contrast, alpha=BOLDNESS)
 
         # Half of the bank is where the guides change fastest, since an even spread would miss outlines.
         inside = self._nearest_inside.view(-1, self.pitch)[MARGIN:-MARGIN, MARGIN:-MARGIN].flatten()
-        guides, luck = image[colours:], uniform(stream(seed, 1), inside)
-        change = blur((guides - blur(guides, 2)).abs_().sum(0, keepdim=True)).flatten()
-        wish = change.div_(change.view(height, -1).mean(1).mean() + 1e-6).add_(1)
+        guides, luck = studied[colours:], uniform(stream(seed, 1), inside)
+        change = blur((guides - blur(guides, 2)).abs_().sum(0, keepdim=True))
+        wish = resize(change.div_(change.mean(2).mean() + 1e-6).add_(1), self.size).flatten()
         self.bank = inside[smallest(luck.div_(wish).mul_(2**20), min(BANK, len(inside))).sort().values]
         parts = chunks(len(self.bank), BLOCK**2 * len(image), device)
         self._descriptors = torch.cat([describe(self.blocks(self.bank[part]), colours) for part in parts])
         self._longest = max(float(self._descriptors.norm(dim=1).max()), 1)  # a search takes points of about 1
+
+    def _studied_size(self) -> tuple[int, ...]:
+        halvings = max(math.ceil(math.log(math.prod(self.size) / STUDIED_PIXELS, 4)), 0)
+        return tuple(-(-side >> halvings) for side in self.size)
 
     def place(self, rows: Tensor, columns: Tensor) -> Tensor:
         height, width = self.size

@@ -10,7 +10,7 @@ from gpustyle.ops.nearest import spaced
 
 SIDE, CHANNELS = 7, 3  # of the guides around a pixel
 SAMPLES = 3000
-UNEXPLAINED = 0.3  # the most of the example's variance, and of that of its finest detail
+UNEXPLAINED = 0.2  # the most of the example's variance, and of that of its finest detail
 
 
 class Filter:

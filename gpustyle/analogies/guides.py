@@ -14,6 +14,7 @@ from gpustyle.ops.window import Window
 
 MOST_CHANNELS = 8
 NEGLIGIBLE = 1e-5  # the variance of a component that is left out
+MOST_VARIANCE = 0.105  # of a photo. Flat, pure colours have more, and would outshout the paint along their outlines
 HELD_PIXELS = 2_500_000  # finer levels of the targets are read by window
 
 
@@ -29,10 +30,14 @@ class Guides:
         self.size, self._device = (self._targets[0].height, self._targets[0].width), device
         self._has_alpha = [source.has_alpha or target.has_alpha for source, target, _ in guides]
         values = self._read(sources, None, None)
+        channels = [3 + alpha for alpha in self._has_alpha]
+        contrasts = (
+            float(each[:, ::4, ::4].cpu().double().var((1, 2), correction=0).mean()) for each in values.split(channels)
+        )
         scales = [
-            math.sqrt(weight / (3 + alpha))
-            for weight, alpha in zip(weights, self._has_alpha, strict=True)
-            for _ in range(3 + alpha)
+            math.sqrt(weight / count) * MOST_VARIANCE / max(round(variance, 4), MOST_VARIANCE)
+            for weight, count, variance in zip(weights, channels, contrasts, strict=True)
+            for _ in range(count)
         ]
         scale = values.new_tensor(scales)[:, None]
 

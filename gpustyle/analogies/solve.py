@@ -14,7 +14,7 @@ from gpustyle.analogies.sweep import Sweep
 from gpustyle.images.picture import Size
 from gpustyle.ops.chunks import chunks
 from gpustyle.ops.colour import to_ycc
-from gpustyle.ops.noise import stream
+from gpustyle.ops.noise import stream, uniform
 from gpustyle.ops.sampling import Pyramid, constant
 from gpustyle.ops.window import Window
 from gpustyle.progress import Progress
@@ -22,9 +22,9 @@ from gpustyle.settings.analogy import AnalogySettings
 from gpustyle.texture.positions import position
 
 COARSEST_SIDE = 20  # of the example or the output, at least
-COARSE_PIXELS = 30_000  # a level that is no larger costs little
+COARSE_PIXELS, SMALL_PIXELS = 30_000, 200_000  # a level, or a whole picture, that is no larger costs little
 TILE, HALO = 1280, 8
-PAINT_WEIGHTS = 0.5, 0.4, 0.4, 0.5  # of Y, Cb, Cr and alpha, against guides of weight 1
+PAINT_WEIGHTS = 0.4, 0.4, 0.4, 0.5  # of Y, Cb, Cr and alpha, against guides of weight 1
 
 Step = Callable[[Tensor | None, Tensor], Tensor]  # places [H, W], if any, and guides [G, H, W] -> places
 
@@ -46,7 +46,7 @@ def solve(image: Tensor, guides: Guides, settings: AnalogySettings, progress: Pr
         if places is not None and coarser:
             places = _doubled(places, coarser, example, size)
         # The finest levels have the most pixels, and the least left to decide.
-        is_coarse = math.prod(size) <= COARSE_PIXELS or level == top
+        is_coarse = math.prod(size) <= COARSE_PIXELS or level == top or math.prod(guides.size) <= SMALL_PIXELS
         for _ in range(2 * settings.rounds if is_coarse else max(settings.rounds - (level <= top - 4), 1)):
             step = functools.partial(_swept, example, example.penalties(places, settings.evenness), settings)
             places = _by_tile(step, example, places, guides, level, settings.cyclic)
@@ -65,13 +65,20 @@ def _swept(
 
 
 def _doubled(places: Tensor, coarse: Example, fine: Example, size: Size) -> Tensor:
-    doubled = places.new_empty(size)
-    y, x = (torch.arange(side, dtype=places.dtype, device=places.device) for side in size)
-    for part in chunks(*size, places.device):
-        above = rows_of(places, y[part] >> 1).index_select(1, x >> 1)
-        rows, columns = coarse.rows_and_columns(above)
-        doubled[part] = fine.place(2 * rows + (y[part, None] & 1), 2 * columns + (x & 1))
+    """On small levels, blocks take their patches from a little aside, or a seam would grow long and straight."""
+    doubled, device = places.new_empty(size), places.device
+    y, x = (torch.arange(side, dtype=places.dtype, device=device) for side in size)
+    for part in chunks(len(y), 8 * len(x), device):
+        down, across = (_waves(line) * (math.prod(size) <= SMALL_PIXELS) for line in (x, y[part]))
+        rows = ((y[part, None] >> 1) + down).clamp_(0, places.shape[0] - 1)
+        columns = ((x >> 1) + across[:, None]).clamp_(0, places.shape[1] - 1)
+        top, left = coarse.rows_and_columns(rows_of(places.flatten(), columns.add(rows, alpha=places.shape[1])))
+        doubled[part] = fine.place(2 * (top - rows) + y[part, None], 2 * (left - columns) + x)
     return doubled
+
+
+def _waves(line: Tensor) -> Tensor:  # -> -1, 0 or 1, in runs of four
+    return (uniform(stream(0, 0), line.long() >> 2) * 3).to(line.dtype).sub_(1)
 
 
 def _by_tile(step: Step, example: Example, places: Tensor | None, guides: Guides, level: int, cyclic: bool) -> Tensor:

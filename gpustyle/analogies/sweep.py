@@ -14,6 +14,10 @@ from gpustyle.settings.analogy import AnalogySettings
 SETTLED = 0.002  # a block with no seam and a smaller error than this is left alone
 FAINT_SEAM = 0.25  # and so is one with a seam, under this share of it
 DAMPING = 0.2
+# Steps back from a block, down and across. Of two blocks with one source only the later pays, or both would leave it.
+ECHO_STEPS = (0, 0, 0, 0, 4, 8, 12, 17, 3, 7, 3, 7), (4, 8, 12, 17, 0, 0, 0, 0, 3, 7, -3, -7)
+ECHO_RADIUS, ECHO_COST, MOST_ECHO_COST = 3, 12.0, 0.02  # the cost is for each unit of the patch's contrast
+BOLD, ECHO_PIXELS = 0.0004, 20_000  # fainter paint may repeat, and so may the broad shapes of a smaller level
 RING = 2  # pixels around a window, which are read and not solved
 
 
@@ -39,6 +43,8 @@ class Sweep:
         if self._places is not None:
             candidates, unary = self._with_nudge(candidates, unary)
         unary += rows_of(penalties, candidates)
+        if self._places is not None and self._places.numel() > ECHO_PIXELS:
+            self._charge_echoes(pixels, candidates, unary)
         graph = self._graph()
         network = Network(graph, unary.T.contiguous(), self._seams(graph, candidates))
         chosen = candidates.gather(1, propagate_beliefs(network, self._settings.iterations, DAMPING)[:, None])
@@ -106,6 +112,22 @@ class Sweep:
         nudged = self._example.inside(best + constant((1, pitch, -1, -pitch), 1, best.device, torch.int64))
         error, way = torch.cat([self._errors(nudged[part], part) for part in self._parts(4)]).min(1, keepdim=True)
         return torch.cat([candidates, nudged.gather(1, way)], 1), torch.cat([unary, error], 1)
+
+    def _charge_echoes(self, pixels: Tensor, candidates: Tensor, unary: Tensor) -> None:  # [N], [N, K], [N, K]
+        """Where the example has few patches for an outline, they would otherwise come back in a row along it."""
+        assert self._places is not None
+        example, contrast = self._example, rows_of(self._example.contrast, candidates)
+        down, across = (constant(steps, 1, pixels.device, torch.int64) for steps in ECHO_STEPS)
+        bold = (contrast[:, 0] > BOLD).nonzero()[:, 0]
+        for part in chunks(len(bold), 2 * candidates.shape[1] * len(down), pixels.device):
+            nodes = bold[part]
+            earlier = rows_of(
+                self._places.view(-1), (pixels[nodes, None] - down * self._size[1] - across).clamp_(min=0)
+            )
+            (y, x), (v, u) = (example.rows_and_columns(each.int()) for each in (candidates[nodes].T, earlier.T))
+            apart = torch.maximum((y[:, None] - v).abs_(), (x[:, None] - u).abs_())  # [K, steps, n]
+            echoes = apart.le_(ECHO_RADIUS).sum(1).T
+            unary[nodes] += contrast[nodes].mul_(ECHO_COST).clamp_(max=MOST_ECHO_COST).mul_(echoes)
 
     def _errors(self, candidates: Tensor, part: slice) -> Tensor:  # [n, K] -> [n, K], the mean over a block's pixels
         errors = self._example.blocks(candidates).sub_(self._asked(part)[:, None])

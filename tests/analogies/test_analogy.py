@@ -10,7 +10,8 @@ import pytest
 import torch
 
 import gpustyle
-from gpustyle.analogies import guides, solve
+from gpustyle.analogies import example as example_module
+from gpustyle.analogies import guides, solve, sweep
 from gpustyle.bundled import SAMPLES
 from gpustyle.cli.main import main
 from gpustyle.images import write_image
@@ -212,3 +213,43 @@ def test_the_recommended_budget_holds_and_is_not_wasteful(files):
         )[1]
     )
     assert 0.6 * budget < int(subprocess.check_output([*command, f"{budget}MB"])) / 1e6 <= budget
+
+
+def test_paint_that_ran_over_an_outline_is_passed_by(numbers, monkeypatch):
+    example, source, target = numbers
+    stained = example.clone()
+    near_outline = (blur(source, 12)[0] - 0.5).abs() < 0.45
+    near_outline[60:] = False
+    stained[2, near_outline] += 0.15
+
+    def share_stained():
+        rows, columns, _ = gpustyle.analogy(stained, [(source, target)], device="cpu").source_map
+        return near_outline.numpy()[rows, columns].mean()
+
+    usual = share_stained()
+    monkeypatch.setattr(example_module, "SPILL_COST", 0)
+    assert usual < 0.5 * share_stained()
+
+
+def test_a_rare_outline_does_not_come_back_in_a_row(numbers, monkeypatch):
+    example, source, _ = numbers
+    target = (torch.arange(120) > 60).float().expand(1, 600, -1)
+
+    def echoes():
+        rows, columns, _ = gpustyle.analogy(example, [(source, target)], device="cpu").source_map
+        places = np.stack([rows, columns])[:, :, 57].astype(int)
+        return sum((np.abs(places[:, step:] - places[:, :-step]).max(0) <= 2).mean() for step in range(6, 36))
+
+    usual = echoes()
+    monkeypatch.setattr(sweep, "ECHO_COST", 0)
+    assert usual < 0.5 * echoes()
+
+
+def test_a_seam_does_not_stay_straight_from_level_to_level():
+    coarse, fine = (example_module.Example(torch.rand(4, side, side), 3, 0) for side in (100, 200))
+    y, x = torch.meshgrid(torch.arange(40), torch.arange(40), indexing="ij")
+    doubled = solve._doubled(coarse.place(y + 10, x + 10 + 30 * (x >= 20)).int(), coarse, fine, (80, 80))
+    rows, columns = fine.rows_and_columns(doubled)
+    shifts = columns - torch.arange(80)
+    assert (rows - torch.arange(80)[:, None] == 20).all() and shifts.unique().tolist() == [20, 80]
+    assert (shifts == 20).sum(1).unique().tolist() == [38, 40, 42]
