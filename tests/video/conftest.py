@@ -35,9 +35,14 @@ def write_movie(
         frames = [
             av.VideoFrame.from_ndarray(np.ascontiguousarray(f)) if isinstance(f, np.ndarray) else f for f in frames
         ]
-        stream.width, stream.height, stream.pix_fmt, stream.thread_count = frames[0].width, frames[0].height, layout, 1
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt, stream.cctx.thread_count = (
+            frames[0].width,
+            frames[0].height,
+            layout,
+            1,
+        )
         for name, value in (details | (tags or {})).items():
-            setattr(stream.codec_context, name, value)
+            setattr(stream.cctx, name, value)
         if turn:
             stream.set_display_rotation(*turn)
         track = movie.add_stream(sound, 48_000, layout="mono") if sound else None

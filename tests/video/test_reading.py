@@ -233,3 +233,9 @@ def test_a_clip_that_changes_while_in_use_is_refused(clips, tmp_path):
     clips.write(path, clips.scene(1, 5))
     with pytest.raises(GpustyleError, match="changed while it was in use"):
         all_of(clip)
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(clips, tmp_path):
+    path = clips.write(tmp_path / "a.mp4", clips.scene(0, 3), metadata={"title": "cafe!", "handler_name": "cafe!"})
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert len(clips.open(path)) == 3

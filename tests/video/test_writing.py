@@ -96,7 +96,7 @@ def sound_of(path):
     with av.open(str(path)) as movie:
         packets = [packet for packet in movie.demux(audio=0) if packet.size]
         chunks = [chunk for packet in packets for chunk in packet.decode()]
-        codec, rate = movie.streams.audio[0].codec.canonical_name, chunks[0].rate
+        codec, rate = movie.streams.audio[0].cctx.codec.canonical_name, chunks[0].rate
     samples = np.abs(np.concatenate([chunk.to_ndarray()[0] for chunk in chunks]).astype(float))
     with av.open(str(path)) as movie:
         onset = chunks[0].time + np.argmax(samples > samples.max() / 2) / rate - next(movie.decode(video=0)).time
@@ -166,7 +166,12 @@ def test_an_even_size_gives_plain_h264(clips, tmp_path):
     video = paint_video(write_folder(tmp_path / "in", clips.scene(0, 2, (37, 51))), output=tmp_path / "a.mp4", size=40)
     with av.open(str(video.path)) as movie:
         stream = movie.streams.video[0]
-        assert (stream.codec.name, stream.pix_fmt, stream.width, stream.height) == ("h264", "yuv420p", 40, 28)
+        assert (stream.cctx.codec.name, stream.cctx.pix_fmt, stream.cctx.width, stream.cctx.height) == (
+            "h264",
+            "yuv420p",
+            40,
+            28,
+        )
 
 
 @pytest.mark.parametrize("kind", [".mp4", ".webm"])

@@ -28,7 +28,7 @@ _DECODER_THREADS = 4
 
 
 def open_container(path: Path) -> InputContainer:
-    return av.open(str(path), container_options=_ONLY_MOVIES, metadata_errors="ignore")
+    return av.open(str(path), container_options=_ONLY_MOVIES)
 
 
 class Movie:
@@ -43,8 +43,8 @@ class Movie:
             wholeness = Wholeness(container, stream)
             frames = wholeness.frames()
             if (frame := next(frames, None)) is None:
-                raise Unreadable("it has no frames")
-            view = View(frame, stream.sample_aspect_ratio)
+                raise Unreadable("it has no frames, or is damaged or cut short")
+            view = View(frame, _fraction(stream.sample_aspect_ratio, 1))
             check_size(view.size, self.name)
             if view.coding.tags.is_hdr:
                 warnings.warn(f"{self.name} is HDR, and is tone-mapped to standard range", stacklevel=1)
@@ -55,8 +55,8 @@ class Movie:
                 thumbnail = view.thumbnail(frame)
                 has_alpha = has_alpha or (view.may_have_alpha and not is_opaque(thumbnail))
                 see(thumbnail[..., :3], wholeness.done)
-            tick = stream.time_base or Fraction(1, 1000)
-            usual = max(round(1 / ((stream.guessed_rate or 25) * tick)), 1)
+            tick = _fraction(stream.time_base, Fraction(1, 1000))
+            usual = max(round(1 / (_fraction(stream.guessed_rate, 25) * tick)), 1)
             times = _rising(stamps, frame.duration or usual)
             if times[:-1] != stamps:  # so a frame cannot be told by its stamp
                 del entries[1:]
@@ -70,7 +70,7 @@ class Movie:
             with self._opened() as (container, stream):
                 frames = self._guarded(container.decode(stream))
                 first = next(frames)
-                view = View(first, stream.sample_aspect_ratio)
+                view = View(first, _fraction(stream.sample_aspect_ratio, 1))
                 if start:
                     with self._reading():
                         container.seek(survey.times[start], stream=stream)
@@ -115,12 +115,16 @@ def _picture_stream(container: InputContainer) -> VideoStream:
     if not streams:
         raise Unreadable("it has no video")
     stream = next((stream for stream in streams if stream.disposition & Disposition.default), streams[0])
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise Unreadable("its codec is not supported; export it as H.264")
-    if stream.codec_context.codec_tag in ("dvh1", "dvhe"):
+    if stream.cctx.codec_tag in ("dvh1", "dvhe"):
         raise Unreadable("it is HDR in Dolby Vision alone; export it as HDR10, HLG or standard range")
-    stream.thread_type, stream.thread_count = "AUTO", _DECODER_THREADS
+    stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", _DECODER_THREADS
     return stream
+
+
+def _fraction(stored: av.AVRational, if_unset: Fraction | int) -> Fraction:
+    return Fraction(stored.num, stored.den) if stored else Fraction(if_unset)
 
 
 def _rising(stamps: Sequence[int], last_duration: int) -> "array[int]":

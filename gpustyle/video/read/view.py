@@ -20,11 +20,11 @@ from gpustyle.video.transparency import with_alpha
 class View:
     """Of one decoder. The first frame sets the shape, so any later one of another size is stretched to it."""
 
-    def __init__(self, first: VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, first: VideoFrame, pixel_aspect: Fraction) -> None:
         self.coding, self._turn = Coding.of(first), _Turn.of(first)
         if self.coding.matrix not in MATRICES and not first.format.is_rgb:
             raise Unreadable("its colours are in ICtCp, YCgCo or the like; export it in Rec. 709")
-        self._unturned = _with_square_pixels(first.height, first.width, pixel_aspect or Fraction(1))
+        self._unturned = _with_square_pixels(first.height, first.width, pixel_aspect)
         self.size = self._unturned[::-1] if self._turn.swaps_axes else self._unturned
         self.may_have_alpha = first.format.has_palette or any(part.is_alpha for part in first.format.components)
         self._reformatter = VideoReformatter()

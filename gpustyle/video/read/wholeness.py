@@ -30,7 +30,7 @@ class Wholeness:
                 if packet.stream is stream:
                     packets += packet.size > 0
                     yield from map(self._counted, stream.decode(packet))
-                elif packet.stream.type == "audio" and packet.stream.codec_context:
+                elif packet.stream and packet.stream.type == "audio" and packet.stream.cctx:
                     packet.decode()
         except av.InvalidDataError as error:
             raise self._damage() from error

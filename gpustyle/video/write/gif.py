@@ -51,11 +51,11 @@ class GifWriter:
         with atomic_write(self._path) as partial, av.open(str(partial), "w", "gif", container_options=options) as gif:
             stream = gif.add_stream("gif", time_base=_TICK)
             assert isinstance(stream, av.VideoStream)
-            (stream.height, stream.width), stream.pix_fmt = self.size, "pal8"
+            (stream.cctx.height, stream.cctx.width), stream.cctx.pix_fmt = self.size, "pal8"
             indexed = read_ahead(palette.indices(read(number)) for number, _, _ in schedule)
             for (number, start, _), indices in zip(schedule, indexed, strict=True):
                 progress(number / count)
-                frame = av.VideoFrame.from_ndarray((indices, palette.argb), "pal8")  # type: ignore[arg-type]
+                frame = av.VideoFrame.from_ndarray((indices, palette.argb), "pal8")
                 frame.pts, frame.time_base = start, _TICK
                 gif.mux(stream.encode(frame))
             gif.mux(stream.encode(None))

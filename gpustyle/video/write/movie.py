@@ -70,7 +70,7 @@ class MovieWriter:
         with atomic_write(self._path) as partial, self._opened(partial, options) as movie, ExitStack() as stack:
             with open_container(pieces[0]) as piece:
                 stream = movie.add_stream_from_template(piece.streams.video[0], opaque=True, time_base=survey.tick)
-            stream.codec_context.framerate = self._rate
+            stream.cctx.framerate = self._rate
             tracks = [self._timed_packets(pieces, stream, progress)]
             if survey.has_sound:
                 tracks += stack.enter_context(sound_packets(self._clip.reader.files[0], movie, self._container))
@@ -83,17 +83,18 @@ class MovieWriter:
 
     def _opened(self, path: Path, options: dict[str, str]) -> av.container.OutputContainer:
         muxer = self._container.muxer
-        return av.open(str(path), "w", muxer, container_options=_ANONYMOUS | ({} if muxer == "webm" else options))
+        options = _ANONYMOUS | ({} if muxer == "webm" else options)
+        return av.open(str(path), "w", muxer, container_options=options)
 
     def _add_stream(self, movie: av.container.OutputContainer) -> VideoStream:
         coding = self._clip.survey.coding
         stream: Any = movie.add_stream(self._codec.encoder, self._rate, dict(self._codec.options))
-        (stream.height, stream.width), stream.pix_fmt = self.size, self._codec.layout
-        stream.colorspace, stream.color_range, stream.color_primaries, stream.color_trc = coding
+        (stream.cctx.height, stream.cctx.width), stream.cctx.pix_fmt = self.size, self._codec.layout
+        stream.cctx.colorspace, stream.cctx.color_range, stream.cctx.color_primaries, stream.cctx.color_trc = coding
         stream.sample_aspect_ratio = Fraction(1)
         # The number of threads changes an encoder's choices, so it does not follow the machine.
-        stream.thread_type = "FRAME"
-        stream.thread_count = min(math.ceil(math.prod(self.size) / _PIXELS_PER_THREAD), _MOST_THREADS)
+        stream.cctx.thread_type = "FRAME"
+        stream.cctx.thread_count = min(math.ceil(math.prod(self.size) / _PIXELS_PER_THREAD), _MOST_THREADS)
         return stream
 
     def _coded(self, pixels: np.ndarray, reformatter: VideoReformatter) -> VideoFrame:

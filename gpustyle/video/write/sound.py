@@ -30,20 +30,20 @@ def sound_packets(file: InputFile, movie: OutputContainer, container: Container)
 
         tracks = []
         for number, track in enumerate(opened().streams.audio):
-            if track.codec_context is None:
+            if track.cctx is None:
                 warnings.warn(
                     f"sound track {number + 1} of {file.name} cannot be decoded, and is left out", stacklevel=1
                 )
                 continue
             source = opened()  # one for each track, so that none waits in memory for another
-            codec = track.codec.canonical_name
-            if re.fullmatch(container.copied_sound, codec) and (codec != "mp3" or track.rate >= _LEAST_MP3_RATE):
+            codec = track.cctx.codec.canonical_name
+            if re.fullmatch(container.copied_sound, codec) and (codec != "mp3" or track.cctx.rate >= _LEAST_MP3_RATE):
                 stream: Any = movie.add_stream_from_template(track)
                 tracks.append(_copied(source, number, stream))
             else:
-                layout = _LAYOUTS.get(track.channels, "stereo")
+                layout = _LAYOUTS.get(track.cctx.channels, "stereo")
                 stream = movie.add_stream(container.sound_encoder, _SAMPLE_RATE, layout=layout)
-                stream.bit_rate = _BITS_PER_CHANNEL * stream.channels
+                stream.cctx.bit_rate = _BITS_PER_CHANNEL * stream.cctx.channels
                 tracks.append(_converted(source, number, stream))
             stream.disposition = track.disposition
         yield tracks
