@@ -8,6 +8,7 @@ Lines are counted in sites, and N borders are cut at once.
 import itertools
 from collections.abc import Callable
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -31,13 +32,13 @@ class Axis:
 
     def __init__(self, partition: Partition, level: int, device: torch.device) -> None:
         edges, self.cells, self.side = partition.edges, partition.cells, partition.side >> level
-        extended = torch.arange(-_BEYOND, self.cells + _BEYOND)
-        numbers = extended % self.cells if partition.cyclic else extended.clamp(0, self.cells - 1)
-        starts = edges[numbers] + extended // self.cells * edges[-1] * partition.cyclic
-        self.numbers, self.starts = numbers.to(device), starts.to(device)  # of the extended cells; in pixels
+        extended = np.arange(-_BEYOND, self.cells + _BEYOND)
+        numbers = extended % self.cells if partition.cyclic else extended.clip(0, self.cells - 1)
+        starts = edges[numbers] + extended // self.cells * partition.pixels * partition.cyclic
         edges = -(-edges >> level)
-        self.edges, self.middles = edges.to(device), ((edges[1:] + edges[:-1]) // 2).to(device)
-        self.reach, self.lead = max(int(edges.diff().min()) // 2, 1), (self.side + 1) // 2
+        tables = numbers, starts, edges, (edges[1:] + edges[:-1]) // 2  # the first two are of the extended cells
+        self.numbers, self.starts, self.edges, self.middles = (torch.from_numpy(each).to(device) for each in tables)
+        self.reach, self.lead = max(int(np.diff(edges).min()) // 2, 1), (self.side + 1) // 2
         self.over = torch.arange(-self.reach, self.reach, device=device)  # from a border
         self.along = torch.arange(-self.lead, self.side + self.lead, device=device)  # from the start of a cell
 

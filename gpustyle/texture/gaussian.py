@@ -23,6 +23,15 @@ def unpack(features: Tensor) -> Tensor:  # [...] -> float [..., L]
     return _bytes(features).float()
 
 
+def lightness(features: Tensor) -> Tensor:  # [...] -> float [...]
+    return _bytes(features)[..., 1:4].sum(-1, dtype=torch.int16) / 3
+
+
+def extremity(features: Tensor) -> Tensor:  # [...] -> float [...]
+    """How far from the mean the furthest of red, green and blue is."""
+    return _bytes(features)[..., 1:4].abs().amax(-1).float()
+
+
 def repack(lanes: Tensor) -> Tensor:  # float [..., L] -> usable features [...]
     whole = lanes.round().to(torch.int8, memory_format=torch.contiguous_format)
     whole[..., 0] = 0

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from gpustyle.ops.window import Window
-from gpustyle.progress import Progress
+from gpustyle.progress import Progress, no_progress
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture.batch import Batch
-from gpustyle.texture.cells import Partition
+from gpustyle.texture.cells import Partition, Schedule
+from gpustyle.texture.courses import Courses, find_courses
 from gpustyle.texture.cuts import Cuts
 from gpustyle.texture.drawing import SITE_BYTES
 from gpustyle.texture.fill import fill
@@ -24,6 +25,8 @@ from gpustyle.texture.sheet import Sheet
 
 SMALLEST_PATCH = 12  # pixels, if the sample has room
 LARGEST_PATCH = 4096  # keeps every offset well inside the bits of a position
+SHRINK = 0.75  # at each try, of patches that do not suit a mask or a pattern
+SMALLEST_FOR_COURSES = 32  # pixels: a pattern shrinks them twice at most, and no further than this
 SITES_ACROSS = 8  # a patch is at least this many sites wide at the top level
 SLOPES_ACROSS = 4  # and at least this many slopes of tone
 COPYING_SWEEPS = 2  # of each level but the finest, when no fade will hide a seam
@@ -34,7 +37,7 @@ def bytes_held(sample: Sheet, output_pixels: int, settings: TextureSettings) -> 
     sample_pixels = sample.height * sample.width
     if settings.fill is not None:
         return (80 + 4 * SITE_BYTES) * sample_pixels + 2**24
-    cell = _first_cell(sample.parts, settings.patch_size)
+    cell = _cells_for_courses(_first_cell(sample.parts, settings.patch_size))[-1]
     sites = output_pixels >> 2 * _levels(cell, settings.feather)[1]
     cells = output_pixels // math.prod(cell) + 1
     per_site = 6 + 3 * SITE_BYTES * bool(settings.feather)
@@ -54,12 +57,32 @@ def largest_step(sample_pixels: int, output_pixels: int, settings: TextureSettin
 def grow(batch: Batch, domain: Domain, settings: TextureSettings, progress: Progress) -> list[Layout]:
     if domain.hole is not None:
         return list(fill(batch, domain, settings, progress))
-    cell = _cell(batch.usable, batch.parts, settings.patch_size)
-    (top, lowest), feather = _levels(cell, settings.feather), _feather(cell, settings.feather)
     features = pack_features(batch.pixels, batch.maps, batch.usable)
+    courses = find_courses(features) if len(batch.parts) == 1 else [[]] * len(features)
+    sizes = _cells_for_courses(_cell(batch.usable, batch.parts, settings.patch_size))
+    cells = {next((cell for cell in sizes if all(each.can_meet(cell) for each in own)), sizes[-1]) for own in courses}
+    if len(cells) == 1:
+        courses *= len(batch.seeds) // len(courses)
+        return _grow(batch, features, courses, cells.pop(), domain, settings, progress)
+    layouts = []
+    for index, single in enumerate(batch.singles()):
+        layouts += grow(single, domain, settings, no_progress)
+        progress("solving", (index + 1) / len(batch.seeds))
+    return layouts
 
+
+def _grow(
+    batch: Batch,
+    features: Tensor,  # [B, H, W]
+    courses: Sequence[Sequence[Courses]],
+    cell: tuple[int, int],
+    domain: Domain,
+    settings: TextureSettings,
+    progress: Progress,
+) -> list[Layout]:
+    (top, lowest), feather = _levels(cell, settings.feather), _feather(cell, settings.feather)
     down, across = (Partition.cut(n, side, top, domain.cyclic) for n, side in zip(domain.shape(0), cell, strict=True))
-    corners = Quilt(batch, features, down, across, settings).solve(progress)
+    corners = Quilt(batch, features, courses, Schedule(down, across), settings.nearest).solve(progress)
     pyramid = gaussian_pyramid(features, max(top, 1), reach=RADIUS)
     grid = Grid(domain, top, RADIUS, len(batch.seeds), batch.usable.device)
     for level in range(top, lowest - 1, -1):
@@ -97,13 +120,22 @@ def _first_cell(parts: Sequence[Window], patch_size: float, scale: float = 1) ->
     """The height and width of the patches, in whole sites, before any mask is considered."""
     smallest = min(part.height for part in parts), min(part.width for part in parts)
     side = min(patch_size * min(smallest), LARGEST_PATCH)
-    sides = [scale * max(side, min(SMALLEST_PATCH, 0.6 * length)) for length in smallest]
+    return _in_whole_sites([scale * max(side, min(SMALLEST_PATCH, 0.6 * length)) for length in smallest])
+
+
+def _in_whole_sites(sides: Sequence[float]) -> tuple[int, int]:
     step = 1 << _top_level(round(min(sides)))
     height, width = (max(round(length / step), 1) * step for length in sides)
     return height, width
 
 
+def _cells_for_courses(cell: tuple[int, int]) -> list[tuple[int, int]]:
+    """The cell, and the smaller ones that crooked courses may call for."""
+    smaller = (_in_whole_sites([SHRINK**times * side for side in cell]) for times in (1, 2))
+    return [cell, *(each for each in smaller if min(each) >= SMALLEST_FOR_COURSES)]
+
+
 def _cell(usable: Tensor, parts: Sequence[Window], patch_size: float) -> tuple[int, int]:
     """Patches shrink until every sample has room for them."""
-    cells = (_first_cell(parts, patch_size, 0.75**shrunk) for shrunk in itertools.count())
+    cells = (_first_cell(parts, patch_size, SHRINK**shrunk) for shrunk in itertools.count())
     return next(cell for cell in cells if all(has_room(part.crop(usable), *cell) for part in parts))

@@ -120,11 +120,16 @@ def test_a_mix_uses_each_sample_alike_and_has_no_straight_cut(device):
         assert ndimage.binary_opening(borders, np.ones((1, 24))).sum() < 0.1 * borders.sum()
 
 
-def test_a_landmark_does_not_come_back_in_a_row(device):
-    sample = np.float32(0.4 + 0.04 * blobs(1) + 0.5 * ((ROWS - 60) ** 2 + (COLUMNS - 70) ** 2 < 25)).clip(0, 1)
-    spots, count = ndimage.label(grow(sample, device, width=700, height=700) > 0.75)
+@pytest.mark.parametrize(("row", "column", "contrast"), [(60, 70, 0.5), (30, 100, 0.5), (50, 40, 0.25)])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_landmark_does_not_come_back_in_a_row(device, row, column, contrast, seed):
+    sample = np.float32(0.4 + 0.04 * blobs(1) + contrast * ((ROWS - row) ** 2 + (COLUMNS - column) ** 2 < 25)).clip(
+        0, 1
+    )
+    texture = grow(sample, device, width=700, height=700, seed=seed)
+    spots, count = ndimage.label(ndimage.binary_opening(texture > 0.4 + 0.6 * contrast, iterations=2))
     centres = np.array(ndimage.center_of_mass(spots > 0, spots, range(1, count + 1)))
     apart = np.sort(np.abs(centres[:, None] - centres), axis=2)
     in_line = (apart[..., 0] < 15) & (apart[..., 1] < 100) & (apart[..., 1] > 0)
     assert count >= 8
-    assert in_line.any(1).mean() < 0.15
+    assert not in_line.any()
