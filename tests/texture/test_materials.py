@@ -50,7 +50,7 @@ def test_a_membrane_between_two_edges_is_a_ramp(device):
 def test_a_smooth_sample_shows_no_seam(device, settings):
     sample = 0.5 + 0.1 * blobs(5)
     texture, cut = grow(sample, device, **settings), grow(sample, device, feather=0, **settings)
-    assert steps(np.tile(texture, (2, 2)) if settings else texture).max() < 1.6 * steps(sample).max() < steps(cut).max()
+    assert steps(np.tile(texture, (2, 2)) if settings else texture).max() < 1.5 * steps(sample).max() < steps(cut).max()
     assert 0.95 < texture.std() / sample.std() < 1.05
 
 
