@@ -49,7 +49,7 @@ class TextureSettings(CommonSettings):
         method="pyramid",
     )
     feather: int = setting(
-        6,
+        8,
         "Pixels on each side over which a seam fades. With 0, every pixel is an exact copy, and cuts are hard.",
         within=(0, 16),
         method="pyramid",

@@ -89,10 +89,8 @@ class Blending(Drawing):
         sources = _picked(origins, down.own, across.own).add_(places)
         pixels = copied(image, sources)
 
-        squares = origins.unfold(0, self.taps, 1).unfold(1, self.taps, 1)
-        on_seam = torch.zeros_like(squares[..., 0, 0], dtype=torch.bool)
-        for other in squares.permute(2, 3, 0, 1).flatten(0, 1)[1:]:
-            on_seam |= other != squares[..., 0, 0]
+        least, most = origins.unfold(0, self.taps, 1).aminmax(dim=2)
+        on_seam = least.unfold(1, self.taps, 1).amin(2) != most.unfold(1, self.taps, 1).amax(2)
         seam = _picked(on_seam, down.first, across.first).view(-1).nonzero()[:, 0]
         steps = torch.arange(self.taps, device=self.device)
         steps, flat = (steps[:, None] * origins.shape[1] + steps).view(-1, 1), pixels.view(self.channels, -1)
@@ -104,9 +102,9 @@ class Blending(Drawing):
             theirs = torch.where(self._usable.at(pixel, theirs), theirs, take(sources.view(-1), pixel))
             weights = (take(down.weights, row).T[:, None] * take(across.weights, column).T).flatten(0, 1)
             own = flat.index_select(1, pixel)
-            # One by one, as a sum's order would change with the number of threads.
-            for share in copied(image, theirs).sub_(own[:, None]).mul_(weights).unbind(1):
-                own += share
+            shares = copied(image, theirs).sub_(own[:, None]).mul_(weights).unflatten(1, (self.taps, self.taps))
+            # Line by line, as a sum's order would change with the number of threads.
+            own = functools.reduce(Tensor.add_, functools.reduce(Tensor.add_, shares.unbind(1)).unbind(1), own)
             flat.index_copy_(1, pixel, own)
         return pixels if self.layout.slope == NO_SLOPE else pixels.add_(self._corrections(down, across))
 

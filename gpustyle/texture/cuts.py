@@ -19,11 +19,13 @@ from gpustyle.texture.batch import Batch
 from gpustyle.texture.cells import Partition
 from gpustyle.texture.gaussian import DEVIATION, unpack
 from gpustyle.texture.grid import Grid
-from gpustyle.texture.positions import ROW, Raster, position
+from gpustyle.texture.positions import Raster, position
 
-MISFIT = 80 * DEVIATION**2  # the cost of a site that only one side can fill, where a cut could not fade
+MISFIT = 24 * DEVIATION**2  # the cost of a site that only one side can fill, where a cut could not fade
 MEANDER = 0.9  # unlike samples differ everywhere, so in a mix the costs vary by this share, in smooth waves
 WAVES = 2.5  # of those to a cell
+POINTS = 4  # compared along each side of a site
+FORGIVEN = 0.7  # of a difference in tone, which will become a slope
 _BEYOND = 2
 
 
@@ -59,14 +61,14 @@ class Cuts:
         batch: Batch,
         corners: Tensor,  # [B, rows, columns]: the source of each cell's first pixel
         partitions: tuple[Partition, Partition],
-        features: Raster,  # a level below the grid's, if there is one
+        features: Raster,
         fits: Raster,  # where a site's whole block is usable
     ) -> None:
         self.grid, self.batch, self.features, self.fits, self.textures = grid, batch, features, fits, batch.textures
         self.down, self.across = down, across = [Axis(each, grid.level, grid.device) for each in partitions]
         # The source that each patch would give the output's first pixel. Wrapping round in 32 bits does no harm.
         self.origins = corners[:, down.numbers[:, None], across.numbers] - position(down.starts[:, None], across.starts)
-        self.points = torch.tensor([0, (ROW + 1) * (2**grid.level // 2)], dtype=torch.int32, device=grid.device)
+        self.points = grid.points(POINTS)
 
     def solve(self) -> None:
         """Give the grid's sites their sources."""
@@ -97,19 +99,29 @@ class Cuts:
         """
         device, textures, found = self.grid.device, self.textures, []
         borders = torch.arange((crossed.cells + 1) * followed.cells, device=device).view(1, -1, 1, 1)
-        for part in chunks(borders.numel(), 8 * len(textures) * len(followed.along) * len(crossed.over), device):
+        elements = 4 * len(self.points) * len(textures) * len(followed.along) * len(crossed.over)
+        for part in chunks(borders.numel(), elements, device):
             border, cell = borders[:, part] // followed.cells, borders[:, part] % followed.cells
             over, along = crossed.edges[border] + crossed.over, followed.edges[cell] + followed.along[:, None]
             both = torch.stack([sources(side, over, along, cell) for side in (border - 1, border)], 1)
-            shown = unpack(self.features.at(textures, both[..., None] + self.points))  # [B, 2, N, length, width, 2, L]
-            costs = (shown[:, 0] - shown[:, 1]).square_().sum((-2, -1))
+            shown = unpack(self.features.at(textures, both[..., None] + self.points))  # [B, 2, N, length, width, P, L]
+            costs = _visibility(shown[:, 0] - shown[:, 1])
             costs.masked_fill_(~self.fits.at(textures, both).all(1), MISFIT)
             if len(self.batch.parts) > 1:
                 points = torch.stack(torch.broadcast_tensors(over, along)).flatten(1) * (WAVES / crossed.side)
                 waves = torch.stack([smooth_noise(stream(seed, 5), points)[0] for seed in self.batch.seeds])
                 costs *= 1 + MEANDER * waves.view_as(costs)
-            found.append(cheapest_paths(costs[..., 1:] + costs[..., :-1]).short() + (1 - crossed.reach))
+            # Squared again, as one glaring spot is worse than a long faint seam.
+            costs = (costs[..., 1:] + costs[..., :-1]).square_()
+            found.append(cheapest_paths(costs).short() + (1 - crossed.reach))
         return torch.cat(found, 1).view(len(textures), crossed.cells + 1, followed.cells, -1)
+
+
+def _visibility(differences: Tensor) -> Tensor:  # [B, N, length, width, P, L] -> [B, N, length, width]
+    points, sums = differences.shape[-2], differences.sum(-2).movedim(-1, 2)
+    tones = F.avg_pool2d(sums.flatten(0, 1), 3, stride=1, padding=1, count_include_pad=False).round_().view_as(sums)
+    forgiven = tones.int().square_().sum(2) * (FORGIVEN / points)
+    return differences.square_().sum((-2, -1)).sub_(forgiven).clamp_min_(0).div_(points)
 
 
 def cheapest_paths(costs: Tensor) -> Tensor:  # [..., length, width] -> [..., length]

@@ -1,6 +1,6 @@
 """The output as a grid of sites, and the sweep that both methods run over it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,6 +79,12 @@ class Grid:
         """The source of each site's neighbour at this offset."""
         return self.padded.narrow(1, self.margin + dy, self.height).narrow(2, self.margin + dx, self.width)
 
+    def points(self, count: int) -> Tensor:  # -> positions [P]
+        """Spread over the pixels of a site, up to `count` along each side."""
+        side = 1 << self.level
+        line = range(side // count // 2, side, max(side // count, 1))
+        return torch.tensor([y * ROW + x for y in line for x in line], dtype=torch.int32, device=self.device)
+
     def finer(self, inherit: bool) -> "Grid":
         """The next level. A site keeps its source; the three new ones beside it continue it, or are unknown."""
         child = Grid(self.domain, self.level - 1, self.margin, len(self.padded), self.device)
@@ -114,21 +120,28 @@ class Grid:
         Sites of one phase are `period` apart and change together. If no offset is that long, none of them sees
         another, and the result equals that of visiting them one by one.
         """
-        _, height, width = self.padded.shape
-        flat = self.padded.view(-1)
-        steps, moves = offsets[:, 0] * width + offsets[:, 1], position(*(offsets << self.level).T)
-        band = max(BAND_SITES // self.width, 1)
         self.close_torus()
-        for rows in (slice(top, min(top + band, self.height)) for top in range(0, self.height, band)):
-            for sites in self.phases(rows, period, seams_within):
-                texture = sites // (height * width) if len(self.padded) > 1 else torch.zeros_like(sites)
-                place = sites.sub(texture, alpha=height * width)
-                chosen = [
-                    choose(Sites(texture[part], place[part], take(flat, sites[part, None] + steps), moves))
-                    for part in chunks(len(sites), elements_each, self.device)
-                ]
-                flat.scatter_(0, sites.long(), torch.cat(chosen))
-                self.close_torus()
+        for indices, pieces in self.visits(offsets, period, elements_each, seams_within):
+            self.padded.view(-1).scatter_(0, indices, torch.cat([choose(sites) for sites in pieces]))
+            self.close_torus()
+
+    def visits(
+        self, offsets: Tensor, period: int, elements_each: int, seams_within: int | None
+    ) -> Iterator[tuple[Tensor, Iterator[Sites]]]:
+        """The phases of a sweep: the indices of their sites in `padded`, and those sites piece by piece."""
+        _, height, width = self.padded.shape
+        steps, moves = offsets[:, 0] * width + offsets[:, 1], position(*(offsets << self.level).T)
+
+        def pieces(sites: Tensor) -> Iterator[Sites]:
+            texture = sites // (height * width) if len(self.padded) > 1 else torch.zeros_like(sites)
+            place = sites.sub(texture, alpha=height * width)
+            for part in chunks(len(sites), elements_each, self.device):
+                yield Sites(texture[part], place[part], take(self.padded.view(-1), sites[part, None] + steps), moves)
+
+        band = max(BAND_SITES // self.width, 1)
+        for top in range(0, self.height, band):
+            for sites in self.phases(slice(top, min(top + band, self.height)), period, seams_within):
+                yield sites.long(), pieces(sites)
 
     def phases(self, rows: slice, period: int, seams_within: int | None) -> list[Tensor]:  # -> int32 [S] each
         """The sites to visit, as indices into `padded`, by phase. Only here does a sweep wait for a GPU."""

@@ -20,6 +20,7 @@ from gpustyle.texture.grid import Domain, Grid
 from gpustyle.texture.layout import Layout
 from gpustyle.texture.quilt import Quilt
 from gpustyle.texture.regions import has_room, whole_sites
+from gpustyle.texture.repairs import repair
 from gpustyle.texture.seams import DISC, RADIUS, move_seams
 from gpustyle.texture.sheet import Sheet
 
@@ -28,7 +29,8 @@ LARGEST_PATCH = 4096  # keeps every offset well inside the bits of a position
 SHRINK = 0.75  # at each try, of patches that do not suit a mask or a pattern
 SMALLEST_FOR_COURSES = 32  # pixels: a pattern shrinks them twice at most, and no further than this
 SITES_ACROSS = 8  # a patch is at least this many sites wide at the top level
-SLOPES_ACROSS = 4  # and at least this many slopes of tone
+SLOPES_ACROSS = 8  # and at least this many slopes of tone
+REPAIRED_LEVEL = 2  # or the nearest to it that is solved
 COPYING_SWEEPS = 2  # of each level but the finest, when no fade will hide a seam
 
 
@@ -88,11 +90,13 @@ def _grow(
     for level in range(top, lowest - 1, -1):
         fits = whole_sites(batch.usable, level)
         if level == top:
-            Cuts(grid, batch, corners, (down, across), pyramid[max(top - 1, 0)], fits).solve()
+            Cuts(grid, batch, corners, (down, across), pyramid[0], fits).solve()
         else:
             grid = grid.finer(inherit=True)
             for _ in range(COPYING_SWEEPS if level and not feather else 1):
                 move_seams(grid, pyramid[level], fits)
+        if level == max(lowest, min(top, REPAIRED_LEVEL)) and min(cell) >= SITES_ACROSS:
+            repair(grid, batch, pyramid[0])
         progress("solving", 0.5 + 0.4 / 2 ** (level - lowest))
     progress("solving", 1.0)
     slope = max((min(cell) // SLOPES_ACROSS).bit_length() - 1 - lowest, 0)
@@ -113,7 +117,7 @@ def _feather(cell: tuple[int, int], wanted: int) -> int:
 def _levels(cell: tuple[int, int], feather: int) -> tuple[int, int]:
     """The top one and the lowest: a cut need be no finer than its fade."""
     top = _top_level(min(cell))
-    return top, min(max(_feather(cell, feather).bit_length() - 1, 0), top)
+    return top, min(max(_feather(cell, feather) * 2 // 3, 1).bit_length() - 1, top)
 
 
 def _first_cell(parts: Sequence[Window], patch_size: float, scale: float = 1) -> tuple[int, int]:
