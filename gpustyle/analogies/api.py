@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from gpustyle.analogies.guides import HELD_PIXELS, MOST_CHANNELS, Guides
-from gpustyle.analogies.solve import HALO, TILE, solve
+from gpustyle.analogies.levels import HALO, TILE
+from gpustyle.analogies.solve import solve
 from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import ImageLike, Picture, Size, open_picture

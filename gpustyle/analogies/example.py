@@ -8,11 +8,12 @@ from torch import Tensor
 
 from gpustyle.analogies.character import contrast_of, spill_of
 from gpustyle.ops.chunks import chunks
+from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.cosines import weighted_basis
 from gpustyle.ops.exact import product
 from gpustyle.ops.nearest import GroupedSearch, smallest
 from gpustyle.ops.noise import stream, uniform
-from gpustyle.ops.sampling import blur, coordinates, resize
+from gpustyle.ops.sampling import blur, constant, coordinates, resize
 
 BLOCK = 4  # pixels a side. Blocks are 2 apart, and each decides its middle 2 x 2
 LUMA_COMPONENTS = 6
@@ -20,7 +21,14 @@ MARGIN = 4  # around the table, so that a step of a few pixels from inside it ne
 BANK = 14_000
 GROUPS, SHORTLIST = 96, 192
 JITTER, BOLDNESS, SPILL_COST, OVERUSE_COST = 0.0003, 1.8, 13.0, 0.002
+PAINT_WEIGHTS = 0.4, 0.4, 0.4, 0.5  # of Y, Cb, Cr and alpha, against guides of weight 1
 STUDIED_PIXELS = 150_000  # outlines are judged on at most this many
+
+
+def weighted_paint(image: Tensor) -> Tensor:  # RGB or RGBA [C, H, W]
+    """The channels in which an example's colours are compared."""
+    paint = torch.cat([to_ycc(image[:3] - 0.5), image[3:] - 0.5])
+    return paint.mul_(constant(PAINT_WEIGHTS[: len(image)], 3, image.device))
 
 
 def steps_across(pitch: int, first: int, count: int, device: torch.device) -> Tensor:  # -> [count²]

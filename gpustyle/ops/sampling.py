@@ -49,22 +49,25 @@ def _binomial_taps(channels: int, height: int, passes: int, device: torch.device
     return tuple(torch.from_numpy(array).to(device) for array in arrays)
 
 
-def sample(image: Tensor, grid: Tensor) -> Tensor:  # [C, H, W], [2, A, B] in -1..1 -> [C, A, B]
-    """Bilinear. Beyond its borders the image is mirrored."""
+def sample(image: Tensor, grid: Tensor, mode: str = "bilinear") -> Tensor:  # [C, H, W], [2, A, B] -> [C, A, B]
+    """The grid spans -1..1. Beyond its borders the image is mirrored."""
     grid = grid.permute(1, 2, 0)
     if image.is_cpu:  # threads share the work by batch entry only
-        found = F.grid_sample(image.expand(len(grid), -1, -1, -1), grid[:, None], "bilinear", "reflection", False)
+        found = F.grid_sample(image.expand(len(grid), -1, -1, -1), grid[:, None], mode, "reflection", False)
         return found[:, :, 0].transpose(0, 1)
-    return F.grid_sample(image[None], grid[None], "bilinear", "reflection", False)[0]
+    return F.grid_sample(image[None], grid[None], mode, "reflection", False)[0]
 
 
 def displaced(image: Tensor, steps: Tensor) -> Tensor:  # [C, H, W], [2, H, W] -> [C, H, W]
     """Each pixel takes the value that lies its step away."""
-    (height, width), device = image.shape[1:], image.device
-    grid = steps * grid_scale((height, width), 3, device)
-    grid[0] += _centres(width, device)
-    grid[1] += _centres(height, device)[:, None]
-    return sample(image, grid)
+    return sample(image, grid_of(steps, image.shape[1:]))
+
+
+def grid_of(steps: Tensor, size: tuple[int, ...]) -> Tensor:  # [2, h, w], in its own pixels -> [2, *size], in -1..1
+    grid = resize(steps * grid_scale((steps.shape[1], steps.shape[2]), 3, steps.device), size)
+    grid[0] += _centres(size[1], steps.device)
+    grid[1] += _centres(size[0], steps.device)[:, None]
+    return grid
 
 
 @functools.lru_cache(16)

@@ -1,5 +1,6 @@
 """The Python interface to painting."""
 
+import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from gpustyle.images.picture import ImageLike, Picture, Size, open_picture
 from gpustyle.memory import with_retry
 from gpustyle.ops.modes import plain_torch
 from gpustyle.painterly.footprint import Style, require_memory
+from gpustyle.painterly.history import History
 from gpustyle.painterly.masks import check_shapes, opened_images
 from gpustyle.painterly.painted import Painted
 from gpustyle.painterly.parts import Part, for_region, identity, parts_of
@@ -75,6 +77,10 @@ class Painter:
             for number, picture in enumerate(pictures)
         ]
 
+    def paint_frame(self, frame: Picture, history: History) -> PainterlyResult:
+        """For `paint_video`: one frame of a shot."""
+        return self._paint(frame, self._resolve({}), self._cost, no_progress, history)
+
     def check(self, photo: ImageLike, saving_bytes: int = 0, **settings: Any) -> None:
         """Refuse a photo that cannot be painted, or that leaves less than `saving_bytes` for an encoder."""
         with self._stages.lock:
@@ -108,28 +114,34 @@ class Painter:
         return settings
 
     def _paint(
-        self, photo: Picture, settings: PainterlySettings, cost: CostFunction | None, progress: Progress
+        self,
+        photo: Picture,
+        settings: PainterlySettings,
+        cost: CostFunction | None,
+        progress: Progress,
+        history: History | None = None,
     ) -> PainterlyResult:
         timed, device = Stopwatch(), choose_device(settings.device)
 
-        def solver(paintings: Sequence[Picture], own: PainterlySettings, stages: Stages) -> Solver:
+        def solver(paintings: Sequence[Picture], own: PainterlySettings, stages: Stages, number: int = 0) -> Solver:
             def prepared() -> Source:
                 with timed("prepare"):
                     return prepare_source(paintings, own, device)
 
-            return Solver(photo, stages.get("source", _source_key(own), prepared), own, cost, timed)
+            source = stages.get("source", _source_key(own), prepared)
+            return Solver(photo, source, own, cost, timed, history and history.of_part(number))
 
-        def overlay(part: Part) -> Overlay:
+        def overlay(number: int, part: Part) -> Overlay:
             painting = part.painting(opened)
             stages = self._stages.branch(*(branch := (identity(painting), part.attempt)))
-            found = solver([painting] if painting else self._paintings, part.settings(opened), stages)
+            found = solver([painting] if painting else self._paintings, part.settings(opened), stages, number)
             first = 0 if part.region is None else len(self._paintings) + part.region
             return Overlay(found.plan(found.tiling.whole, Observer(), stages), part.mask, first, branch)
 
         @plain_torch()
         def paint() -> Painted:
             ground = solver(self._paintings, opened, self._stages)
-            overlays = map(overlay, parts_of(opened, ground.tiling.canvas, device))
+            overlays = itertools.starmap(overlay, enumerate(parts_of(opened, ground.tiling.canvas, device), 1))
             return Painted(ground, _Reporter(progress, settings.levels), self._stages, overlays)
 
         with self._stages.lock:

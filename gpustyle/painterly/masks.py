@@ -28,10 +28,14 @@ def check_shapes(photo: Picture, painting: Picture, settings: PainterlySettings)
     on_photo = settings.mask, settings.detail_mask, *(row[1] for row in guides), *(row[0] for row in parts)
     for picture, masks in (photo, on_photo), (painting, (settings.painting_mask, *(row[0] for row in guides))):
         for mask in filter(None, masks):
-            scale = max(mask.width, mask.height) / max(picture.width, picture.height)
-            slack = 1 + max(scale, 0.01 * min(mask.width, mask.height))
-            if max(abs(mask.width - picture.width * scale), abs(mask.height - picture.height * scale)) > slack:
-                raise GpustyleError(
-                    f"{mask.name} is {mask.width} x {mask.height}, which is not the shape of "
-                    f"{picture.name}, {picture.width} x {picture.height}"
-                )
+            check_shape(mask, picture)
+
+
+def check_shape(mask: Picture, picture: Picture) -> None:
+    scale = max(mask.width, mask.height) / max(picture.width, picture.height)
+    slack = 1 + max(scale, 0.01 * min(mask.width, mask.height))
+    if max(abs(mask.width - picture.width * scale), abs(mask.height - picture.height * scale)) > slack:
+        raise GpustyleError(
+            f"{mask.name} is {mask.width} x {mask.height}, which is not the shape of "
+            f"{picture.name}, {picture.width} x {picture.height}"
+        )

@@ -69,7 +69,7 @@ class Plan:
         """`stages` keeps the scans from one view to the next."""
         own = self._own_view(size, stages)
         parts = [
-            (plan._own_view(size, stages.branch(*branch)), Border(mask, plan.canvas, plan.glazed, size), first)
+            (plan._own_view(size, stages.branch(*branch)), Border(mask, plan.glazed, size, plan.canvas), first)
             for plan, mask, first, branch in self.overlays
         ]
         return Overpainted(own, parts) if parts else own

@@ -13,6 +13,7 @@ from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import Picture
 from gpustyle.ops.sampling import Pyramid, constant
 from gpustyle.ops.window import Window
+from gpustyle.painterly.history import History
 from gpustyle.painterly.levels import overview_octave
 from gpustyle.painterly.method import method_for
 from gpustyle.painterly.parts import identity
@@ -56,11 +57,12 @@ class Solver:
         settings: PainterlySettings,
         cost: CostFunction | None,
         timed: Stopwatch,
+        history: History | None = None,
     ) -> None:
         """The images among the `settings` are opened."""
         self.photo, self.source, self.settings, self.timed = photo, source, settings, timed
         self.device, self.tiling = source.atlas.device, Tiling(photo, settings)
-        self._cost = cost
+        self._cost, self._history = cost, None if self.tiling.tile else history
         self._palette: Palette | None = None
         self._searches: Searches = {}
         if self.tiling.tile:
@@ -77,7 +79,7 @@ class Solver:
 
         def solved() -> Solution:
             extra = functools.partial(self._extra_cost, target.window) if self._cost else None
-            return solve(source, target, settings, self.timed, observer, self._searches, extra)
+            return solve(source, target, settings, self.timed, observer, self._searches, extra, self._history)
 
         def glazed() -> Tensor:
             with self.timed("glaze"):
@@ -117,13 +119,13 @@ class Solver:
         return Plan(joined, self._target(whole, whole, Stages()), self.source.atlas, self.settings, self.tiling.output)
 
     def _target(self, window: Window, tile: Window, stages: Stages) -> Target:
-        source, settings, octave = self.source, self.settings, overview_octave(self.settings)
+        source, settings, octave, history = self.source, self.settings, overview_octave(self.settings), self._history
         size = self.tiling.size_at(2 if self.tiling.touches else 1)
         where = self.device, size, None if window == self.tiling.whole else window
 
         def read(stage: str, picture: Picture, reader: Callable[..., Tensor], hold: Callable[[Tensor], Held]) -> Held:
             """The outcome that the stage has, if it is of the same file or has the same pixels."""
-            key = picture.stamp, where, window, octave
+            key = picture.stamp, where, window, octave, history and history.token
             if picture.stamp is not None:
                 return stages.get(stage, key, lambda: hold(reader(*where)))
             pixels = reader(*where)
@@ -140,7 +142,9 @@ class Solver:
 
         with self.timed("read"):
             height, given = self.tiling.canvas[0], settings.detail_mask
-            photo = read("photo", self.photo, self.photo.read, lambda pixels: Photo(pixels, window, height, octave))
+            photo = read(
+                "photo", self.photo, self.photo.read, lambda pixels: Photo(pixels, window, height, octave, history)
+            )
             mask = read("detail_mask", given, given.read_mask, _Mask) if given else None
         guides = [(target, weight) for _, target, weight in settings.guide or ()]
         key = (

@@ -1,25 +1,25 @@
 """Painting shots into the pieces of an output, from wherever the last run stopped."""
 
 import functools
-import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from filelock import FileLock
 
+from gpustyle.devices import choose_device
 from gpustyle.errors import GpustyleError
 from gpustyle.images.picture import Picture
 from gpustyle.images.working_files import discard
+from gpustyle.ops.modes import plain_torch
 from gpustyle.settings.video import VideoSettings
 from gpustyle.video.clip import Clip
 from gpustyle.video.matte import Compositor
 from gpustyle.video.paint import ShotPainter, Span
 from gpustyle.video.threads import Backlog
-from gpustyle.video.workspace import ShotFolder, Workspace
+from gpustyle.video.workspace import ShotFolder, Workspace, serialised
 from gpustyle.video.write.writer import Writer
 
 PIECE_FRAMES = 48  # the fewest between two checkpoints. A count, since a clock would give other pieces each time
@@ -48,9 +48,12 @@ class Job:
         self.painter = self.painter or ShotPainter(self.clip, self.paintings, self.settings)
         folder = self.workspace.shot(shot)
         folder.scratch.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.path / "lock"):  # a remote worker may still be at it, for a command that was killed
+        # A remote worker may still be at it, for a command that was killed.
+        with FileLock(folder.path / "lock"), plain_torch():
             if (saved := folder.saved_frames) < len(shot):
-                spans = self.painter.paint(shot, folder.scratch, folder.load(), progress or folder.tell)
+                spans = self.painter.paint(
+                    shot, folder.scratch, folder.load(choose_device(self.settings.device)), progress or folder.tell
+                )
                 composite = Compositor(self.clip, self.mask, self.painter.size, shot[saved:])
                 self._store(spans, shot, saved, folder, composite)
             discard(folder.scratch)
@@ -76,12 +79,6 @@ class Job:
                     backlog.add(write, shot.start + saved, frame.numpy())
                 done += len(span.frames)
                 if done == len(shot) or done - saved >= PIECE_FRAMES:
-                    backlog.add(finish, done, b"" if done == len(shot) else _serialised(span.checkpoint()))
+                    backlog.add(finish, done, b"" if done == len(shot) else serialised(span.checkpoint()))
                     saved = done
             assert done == len(shot), f"{done} frames were painted for {shot}"
-
-
-def _serialised(checkpoint: dict) -> bytes:
-    """At once, since the painter goes on to change its tensors."""
-    torch.save(checkpoint, file := io.BytesIO())
-    return file.getvalue()

@@ -5,7 +5,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
+import torch
+
 Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+_MOST_THREADS = 8
 
 
 def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
@@ -15,6 +19,19 @@ def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
         while (item := coming.result()) is not None:
             coming = thread.submit(next, items, None)
             yield item
+
+
+def mapped_ahead(work: Callable[[Item], Outcome], items: Iterator[Item], device: torch.device) -> Iterator[Outcome]:
+    """In order. Beside a GPU the host's cores are free, so several items are worked on at once."""
+    threads = 1 if device.type == "cpu" else min(torch.get_num_threads(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        coming: deque[Future[Outcome]] = deque()
+        for item in items:
+            coming.append(pool.submit(work, item))
+            if len(coming) > threads:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 class Backlog:

@@ -1,5 +1,6 @@
 """The hidden folder beside an output, in which a job's work outlasts a kill."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,9 +57,9 @@ class ShotFolder:
     def saved_frames(self) -> int:
         return max((int(path.stem) for path in self.path.glob(_CHECKPOINTS)), default=0)
 
-    def load(self) -> dict | None:
+    def load(self, device: torch.device) -> dict | None:
         saved = self.saved_frames
-        return torch.load(self.path / f"{saved}.checkpoint", weights_only=True) if saved else None
+        return torch.load(self.path / f"{saved}.checkpoint", device, weights_only=True) if saved else None
 
     def save(self, frames: int, checkpoint: bytes) -> None:
         with atomic_write(latest := self.path / f"{frames}.checkpoint") as partial:
@@ -75,3 +76,8 @@ class ShotFolder:
             return float((self.path / "done").read_text() or 0)
         except FileNotFoundError:
             return 0.0
+
+
+def serialised(tensors: dict | list) -> bytes:
+    torch.save(tensors, file := io.BytesIO())
+    return file.getvalue()

@@ -11,7 +11,7 @@ import torch
 
 import gpustyle
 from gpustyle.analogies import example as example_module
-from gpustyle.analogies import guides, solve, sweep
+from gpustyle.analogies import guides, levels, sweep
 from gpustyle.bundled import SAMPLES
 from gpustyle.cli.main import main
 from gpustyle.images import write_image
@@ -123,7 +123,7 @@ def test_a_cyclic_analogy_tiles(numbers, size):
 @pytest.mark.parametrize("cyclic", [False, True])
 def test_tiles_and_reading_by_window_leave_no_seam(numbers, monkeypatch, cyclic):
     example, source, target = numbers
-    monkeypatch.setattr(solve, "TILE", 48)
+    monkeypatch.setattr(levels, "TILE", 48)
     monkeypatch.setattr(guides, "HELD_PIXELS", 3000)
     image = gpustyle.analogy(example, [(source, target)], device="cpu", cyclic=cyclic).image[0]
     steps = image[:12].diff().abs().mean(0)
@@ -248,7 +248,7 @@ def test_a_rare_outline_does_not_come_back_in_a_row(numbers, monkeypatch):
 def test_a_seam_does_not_stay_straight_from_level_to_level():
     coarse, fine = (example_module.Example(torch.rand(4, side, side), 3, 0) for side in (100, 200))
     y, x = torch.meshgrid(torch.arange(40), torch.arange(40), indexing="ij")
-    doubled = solve._doubled(coarse.place(y + 10, x + 10 + 30 * (x >= 20)).int(), coarse, fine, (80, 80))
+    doubled = levels.doubled(coarse.place(y + 10, x + 10 + 30 * (x >= 20)).int(), coarse, fine, (80, 80))
     rows, columns = fine.rows_and_columns(doubled)
     shifts = columns - torch.arange(80)
     assert (rows - torch.arange(80)[:, None] == 20).all() and shifts.unique().tolist() == [20, 80]

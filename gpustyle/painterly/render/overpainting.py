@@ -18,16 +18,19 @@ STROKE_STRAY, RIDGE_STRAY = 0.35, 0.3
 class Border:
     """A stroke that is centred inside the mask runs on beyond it, and so does a ridge of paint. Others stop short."""
 
-    def __init__(self, mask: Tensor, canvas: Canvas, glazed: Tensor, size: Size) -> None:  # [H, W], [3, H, W]
+    def __init__(self, mask: Tensor, glazed: Tensor, size: Size, canvas: Canvas | None = None) -> None:
+        """`mask` is [H, W], and `glazed` [C, H, W] with luma first. With no `canvas`, only ridges stray."""
         inside = (mask > 0.5).float()[None]
         inside = torch.maximum(blur(inside, BORDER_PASSES), blur(inside) * 0.7)  # so that a thin line counts
-        luck = uniform(0, torch.arange(canvas.centres.shape[1], device=mask.device))
-        strays = Pyramid(inside).at(canvas.centres)[0].add_(luck).sub_(1)[canvas.owner]
         room = (inside * (1 - inside)).mul_(4)
-        lead = strays.mul_(STROKE_STRAY).mul(room).add_(inside).sub_(0.5)
+        lead = inside
+        if canvas:
+            luck = uniform(0, torch.arange(canvas.centres.shape[1], device=mask.device))
+            strays = Pyramid(inside).at(canvas.centres)[0].add_(luck).sub_(1)[canvas.owner]
+            lead = strays.mul_(STROKE_STRAY).mul(room).add_(inside)
         ground = blur(glazed[:1], 8)
         contrast = blur((glazed[:1] - ground).abs_(), 8).add_(0.005)
-        self._planes = Resized(torch.cat([lead, room * RIDGE_STRAY, ground, contrast]), size)
+        self._planes = Resized(torch.cat([lead - 0.5, room * RIDGE_STRAY, ground, contrast]), size)
         self._firmness = max(4 * size[0] / len(mask), 4)
         self._reached, self._scale = (inside[0] > 0.05).cpu(), (len(mask) / size[0], mask.shape[1] / size[1])
 

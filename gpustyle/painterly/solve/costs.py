@@ -61,6 +61,14 @@ class Costs:
             unary.add_(self._flaws(traits, candidates) if found is None else traits[0], alpha=level.points**2)
         return Network(self._graph, unary, pairwise)
 
+    def with_carried(self, candidates: Tensor, carried: Tensor, leave_cost: float) -> tuple[Tensor, Network]:
+        """[3, 2, K, N] and an earlier frame's patches, [3, 2, N] -> K + 1 candidates, of which the rest cost more."""
+        is_clear = self._bank.is_clear(carried[2])
+        candidates = torch.cat([candidates, torch.where(is_clear, carried, candidates[:, :, 0])[:, :, None]], 2)
+        network = self.network(candidates, None)
+        network.unary[:-1].add_(is_clear, alpha=leave_cost * (self._bank.variation * self._level.points) ** 2)
+        return candidates, network
+
     def _own_costs(self, candidates: Tensor, part: slice | Tensor, rims: Tensor | None = None) -> Tensor:  # -> [K, n]
         """Cost 3 and the fit, of some of the blocks. What their candidates paint along their sides goes in `rims`."""
         queries, level, fit_cost, candidates = (

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from gpustyle.ops.belief import Network, propagate_beliefs
 from gpustyle.ops.sampling import Pyramid
+from gpustyle.painterly.history import History
 from gpustyle.painterly.method import method_for
 from gpustyle.painterly.render.canvas import Canvas
 from gpustyle.painterly.solve.candidates import Continuations, Searches, nearest_patches, placements_of
@@ -51,6 +52,7 @@ def solve(
     observer: Observer,
     searches: Searches | None = None,
     extra_cost: ExtraCost | None = None,
+    history: History | None = None,
 ) -> Solution:
     method, searches, strokes = method_for(settings), dict(searches or {}), []
     canvas, bareness = Canvas.bare(target, method.levels), source.atlas.manner.swatches.bareness
@@ -73,11 +75,15 @@ def solve(
                 found = nearest_patches(queries, bank, searches, settings).T.contiguous()
                 candidates = placements_of(found, queries.axes, bank)
                 carry_on = Continuations(blocks, canvas, bank)
+                carried = history.carried(number, blocks.centres) if history else None
             with timed("costs"):
                 costs = Costs(queries, canvas, source, matching, settings)
             for rounds_left in reversed(range(level.rounds)):
                 with timed("costs"):
-                    network = costs.network(candidates, found if level.rounds == 1 else None)
+                    if history and carried is not None:
+                        candidates, network = costs.with_carried(candidates, carried, history.leave_cost)
+                    else:
+                        network = costs.network(candidates, found if level.rounds == 1 else None)
                     if extra_cost:
                         network.unary.add_(extra_cost(blocks, candidates))
                 with timed("propagation"):
@@ -98,5 +104,7 @@ def solve(
                 )
                 del candidates, network, costs  # the merge needs their memory
                 canvas = canvas.with_strokes(strokes[-1], source.atlas, settings)
+        if history:
+            history.keep(number, canvas.owner, canvas.transforms)
         observer.level(blocks, canvas)
     return Solution(tuple(strokes), canvas, searches)

@@ -10,13 +10,17 @@ from gpustyle.ops.faces import find_faces
 from gpustyle.ops.orientation import spread_out
 from gpustyle.ops.sampling import Pyramid, constant, resize
 from gpustyle.ops.window import Window
+from gpustyle.painterly.history import History
 from gpustyle.painterly.statistics import Swatches, clutter_of, pick_swatches
 
 
 class Photo:
-    def __init__(self, pixels: Tensor, window: Window, canvas_height: int, overview_octave: int) -> None:
+    def __init__(
+        self, pixels: Tensor, window: Window, canvas_height: int, overview_octave: int, history: History | None = None
+    ) -> None:
         """`pixels` are RGB, [3 or 4, H, W], at the canvas's scale or twice that."""
         self.pixels, self.window, self.overview_octave = pixels, window, overview_octave
+        self._history = history
         self._span = window.top / canvas_height, window.bottom / canvas_height
         self.opaque = opaque(pixels)
         self.colours = Pyramid(to_ycc(resize(self.opaque, (window.height, window.width))))
@@ -31,13 +35,16 @@ class Photo:
 
     @functools.cached_property
     def swatches(self) -> Swatches:
+        if self._history:
+            return self._history.swatches
         shown = self.pixels[3] > 0.5 if len(self.pixels) == 4 else None
         return Swatches(pick_swatches(self.overview, self.clutter, shown))
 
     @functools.cached_property
     def faces(self) -> Tensor:  # [5, F]: x, y, width, height and confidence
         scale = self.window.height / self.pixels.shape[1]
-        return find_faces(self.opaque).mul(constant((*[scale] * 4, 1), 2, self.pixels.device))
+        found = find_faces(self.opaque).mul(constant((*[scale] * 4, 1), 2, self.pixels.device))
+        return self._history.faces(found, self.colours.extent) if self._history else found
 
     def heights(self, rows: int) -> Tensor:  # [rows], from 0 at the top of the whole picture to 1 at its foot
         return torch.linspace(*self._span, rows, device=self.pixels.device)

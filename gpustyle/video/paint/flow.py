@@ -1,0 +1,98 @@
+"""How the scene moves between two frames.
+
+A flow is [3, h, w]: from each pixel of one frame, the steps across and down to its place in another, and the doubt in
+them, all in pixels. A scene is a frame at that small size, RGB [3, h, w].
+"""
+
+import functools
+import math
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpustyle.images.picture import Size
+from gpustyle.ops.colour import to_luma
+from gpustyle.ops.exact import product, snapped
+from gpustyle.ops.nearest import spaced
+from gpustyle.ops.orientation import gradient
+from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, displaced, resize
+
+SCENE_PIXELS, LEAST_SIDE = 480 * 270, 16  # the estimator needs room for its patches
+STILL = 0.02  # pixels: a camera that moves less than this is taken to stand
+TRUSTED = 0.5  # pixels by which the flows of the two directions may disagree
+BETTER, FAINT = 1.5, 0.002  # own motion must cut the squared error by this factor, where that is over FAINT²
+
+
+def scene_size(size: Size) -> Size:
+    scale = min(math.sqrt(SCENE_PIXELS / math.prod(size)), 1)
+    return max(round(size[0] * scale), LEAST_SIDE), max(round(size[1] * scale), LEAST_SIDE)
+
+
+def quarter(image: Tensor) -> Tensor:  # [C, h, w]
+    """The size of maps that change slowly from place to place."""
+    return resize(image, tuple(-(-side // 4) for side in image.shape[1:]))
+
+
+def estimate(first: np.ndarray, second: np.ndarray) -> np.ndarray:  # uint8 RGB [h, w, 3] each -> [2, 2, h, w]
+    """The steps from the first to the second, and back. It runs on the host, in any thread."""
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_MEDIUM)
+    estimator.setFinestScale(0)
+    estimator.setPatchStride(4)
+    estimator.setGradientDescentIterations(16)
+    greys = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (first, second)]
+    found = [estimator.calc(start, end, None) for start, end in (greys, greys[::-1])]  # type: ignore[call-overload]
+    return np.stack(found).transpose(0, 3, 1, 2).copy()
+
+
+def flows_between(first: Tensor, second: Tensor, estimated: Tensor) -> tuple[Tensor, Tensor]:
+    """From the first scene to the second, and back."""
+    lumas = blur(torch.cat([to_luma(first), to_luma(second)])).split(1)
+    forth, back = _settled(estimated[0], *lumas), _settled(estimated[1], *lumas[::-1])
+    return _with_doubt(forth, back), _with_doubt(back, forth)
+
+
+def chained(first: Tensor, then: Tensor) -> Tensor:
+    return displaced(then, first[:2]).add_(first)
+
+
+def overshoot(flow: Tensor) -> Tensor:  # -> [1, h, w]
+    """How far each step ends outside the frame."""
+    half = constant((flow.shape[2] / 2, flow.shape[1] / 2), 3, flow.device)
+    return (flow[:2] + _offsets(flow.shape[1:], flow.device)).abs_().sub_(half).amax(0, keepdim=True).clamp_(min=0)
+
+
+def _settled(steps: Tensor, start: Tensor, end: Tensor) -> Tensor:  # [2, h, w], and lumas [1, h, w]
+    """Where nothing shows that a place moves by itself, it moves with the camera. Noise would otherwise stir it."""
+    camera = _camera(steps, start)
+    errors = torch.cat([displaced(end, each).sub_(start).square_() for each in (camera, steps)])
+    by_camera, by_itself = blur(Pyramid(errors).octave(2), 2)
+    evidence = by_camera.sub_(by_itself, alpha=BETTER).div_(by_itself.add_(FAINT**2)).clamp_(0, 1)
+    return torch.lerp(camera, steps, resize(blur(evidence[None], 4).mul_(5).clamp_(max=1), steps.shape[1:]))
+
+
+def _camera(steps: Tensor, luma: Tensor) -> Tensor:  # -> [2, h, w]
+    """The affine motion that most of the scene's visible detail has."""
+    size, device = steps.shape[1:], steps.device
+    terms = torch.cat([_offsets(size, device) / max(size), torch.ones_like(luma)]).flatten(1)
+    detail = torch.hypot(*gradient(luma)).clamp_(max=0.01).add_(0.002)
+    samples = spaced(torch.cat([steps.flatten(1), terms, detail.flatten(1)]).T, 1499).cpu().double().numpy()
+    found, places, weights = np.split(samples, [2, 5], 1)
+    fit = np.vstack([np.zeros((2, 2)), np.median(found, 0)])
+    for spread in 2, 1, 0.5, 0.25, 0.12:
+        weighted = places * weights / (1 + np.square((places @ fit - found) / spread).sum(1, keepdims=True)) ** 2
+        fit = np.linalg.solve(weighted.T @ places + 1e-9 * np.eye(3), weighted.T @ found)
+    if np.abs(places @ fit).mean() < STILL:
+        return torch.zeros_like(steps)
+    return product(snapped(torch.from_numpy(fit.T).float(), 10).to(device), terms).view_as(steps)
+
+
+def _with_doubt(steps: Tensor, reverse: Tensor) -> Tensor:
+    x, y = displaced(reverse, steps).add_(steps)
+    return torch.cat([steps, x.square_().addcmul_(y, y).sqrt_().sub_(TRUSTED).clamp_(min=0)[None]])
+
+
+@functools.lru_cache(4)
+def _offsets(size: torch.Size, device: torch.device) -> Tensor:  # [2, h, w], from the middle of the frame
+    return coordinates(size[0], size[1], device) - constant(((size[1] - 1) / 2, (size[0] - 1) / 2), 3, device)

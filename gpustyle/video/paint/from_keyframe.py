@@ -1,0 +1,111 @@
+"""Fresh paint from a keyframe: an analogy, in which the keyframe's own scene is the guide."""
+
+import functools
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gpustyle.analogies.example import Example, weighted_paint
+from gpustyle.analogies.guides import size_at
+from gpustyle.analogies.levels import doubled, swept
+from gpustyle.images.picture import Picture, Size, open_picture
+from gpustyle.ops.colour import to_ycc
+from gpustyle.ops.noise import stream
+from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, grid_of, resize, sample
+from gpustyle.settings.analogy import AnalogySettings
+from gpustyle.video.paint.easel import Fresh
+from gpustyle.video.paint.flow import chained, quarter
+from gpustyle.video.paint.grain import grain_of, revived
+from gpustyle.video.paint.legs import Frame
+
+COLOUR_WEIGHTS, PLACE_WEIGHT = (1.0, 2.0, 2.0), 0.6  # the place is where the flow says, from -1 to 1
+ROUNDS = 1, 2, 2  # of each level, from the scene's own
+SMALLEST_LEVEL = 8  # pixels a side
+VOTERS = (-1, 0), (0, 1), (1, 0), (0, -1)  # the neighbours whose patches are mixed into a pixel of the scene
+
+
+class FromKeyframe:
+    tolerance = 1.5  # the artist's own paint is worth keeping for longer
+
+    def __init__(self, keyframe: Picture, frame: Frame, size: Size, seed: int) -> None:
+        """Where the keyframe is transparent, its `frame` shows."""
+        self._frame, device = frame, frame.scene.device
+        paint = keyframe.read(device, size)
+        if keyframe.has_alpha:
+            paint = open_picture(frame.pixels, "frame").read(device, size).lerp_(paint[:3], paint[3])
+        self._paint, self.zones = paint, quarter(torch.zeros_like(frame.scene[:1]))
+        self._settings = AnalogySettings(guide=((keyframe, keyframe, 1),), seed=seed)
+        self.state: dict[str, Any] = {"flow": torch.zeros_like(frame.scene)}
+
+    def follow(self, flow: Tensor) -> None:
+        self.state = {"flow": chained(flow, self.state["flow"])}
+
+    def paint(self, frame: Frame, wanted: Tensor) -> Fresh:
+        is_own = frame.number == self._frame.number
+        paint = self._paint if is_own else self._drawn(self._steps(frame.scene, wanted))
+        return Fresh(paint, self.zones.expand(3, -1, -1))
+
+    @functools.cached_property
+    def _examples(self) -> list[Example]:
+        """From fine to coarse."""
+        scene = self._frame.scene
+        paint = weighted_paint(resize(self._paint, scene.shape[1:]))
+        pyramid = Pyramid(torch.cat([paint, _guides(scene, torch.zeros_like(scene[:2]))]))
+        levels = [level for level in range(len(ROUNDS)) if min(scene.shape[1:]) >> level >= SMALLEST_LEVEL]
+        return [Example(pyramid.octave(level), 3, stream(self._settings.seed, level)) for level in levels]
+
+    def _steps(self, scene: Tensor, wanted: Tensor) -> Tensor:  # -> [2, h, w], to each pixel's source
+        """It starts from the flow. Away from what is `wanted`, it asks for what is there, and so is left alone."""
+        steps, examples, size = self.state["flow"][:2], self._examples, (scene.shape[1], scene.shape[2])
+        near = blur(quarter(wanted.float()), 6) > 0.01
+        guides = Pyramid(_guides(scene, resize(blur(quarter(steps), 6), size)))
+        top = len(examples) - 1
+        x, y = coordinates(*size_at(size, top), scene.device) + resize(steps, size_at(size, top)).div(2**top).round()
+        places = examples[top].place(y.long(), x.long()).int()
+        for level in reversed(range(top + 1)):
+            example = examples[level]
+            if level < top:
+                places = doubled(places, examples[level + 1], example, size_at(size, level))
+            there = example.table[:, example.colours :][places].permute(2, 0, 1)
+            targets = _Targets(size, torch.where(resize(near.float(), places.shape) > 0, guides.octave(level), there))
+            for _ in range(ROUNDS[level]):
+                places = swept(example, places, targets, level, self._settings)
+        return torch.stack(examples[0].rows_and_columns(places)[::-1]) - coordinates(*size, scene.device)
+
+    def _drawn(self, steps: Tensor) -> Tensor:  # [2, h, w] -> [3, H, W]
+        """Whole pixels of the keyframe, mixed only along the seams."""
+        (height, width), device = self._paint.shape[1:], steps.device
+        scale = constant((width / steps.shape[2], height / steps.shape[1]), 3, device)
+        padded, points = (
+            F.pad((steps * scale).round_(), (1, 1, 1, 1), mode="replicate"),
+            coordinates(height, width, device),
+        )
+        total = torch.zeros_like(self._paint)
+        for down, across in VOTERS:
+            theirs = padded[:, 1 + down :, 1 + across :][:, : steps.shape[1], : steps.shape[2]]
+            x, y = F.interpolate(theirs[None], (height, width), mode="nearest-exact")[0].long().add_(points)
+            places = x.clamp_(0, width - 1).add_(y.clamp_(0, height - 1), alpha=width).view(1, -1)
+            total += self._paint.flatten(1).gather(1, places.expand(3, -1)).view_as(total)
+        return revived(total.div_(len(VOTERS)), quarter(sample(self._grain, grid_of(steps.float(), steps.shape[1:]))))
+
+    @functools.cached_property
+    def _grain(self) -> Tensor:
+        return grain_of(self._paint, self.zones.shape[1:])
+
+
+class _Targets:
+    """Of one level."""
+
+    def __init__(self, size: Size, guides: Tensor) -> None:
+        self.size, self._guides = size, guides
+
+    def of_target(self, level: int, rows: Tensor, columns: Tensor) -> Tensor:
+        device = self._guides.device
+        return self._guides.index_select(1, rows.to(device)).index_select(2, columns.to(device))
+
+
+def _guides(scene: Tensor, steps: Tensor) -> Tensor:  # [3, h, w], [2, h, w] -> [5, h, w]
+    colours = to_ycc(scene - 0.5).mul_(constant(COLOUR_WEIGHTS, 3, scene.device))
+    return torch.cat([colours, grid_of(steps, steps.shape[1:]).clamp_(-1, 1).mul_(PLACE_WEIGHT)])
