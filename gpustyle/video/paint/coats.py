@@ -24,7 +24,7 @@ class Notes(NamedTuple):
     underpainting: Tensor  # [3, h, w]: the colours that it was fitted to
     zones: Tensor  # [1, h, w]: which masks it was under
     grain: Tensor  # [2, h, w]
-    renewals: Tensor  # [1, h, w]: how often its place was painted again
+    misfit: Tensor  # [1, h, w], when it was fresh
 
     def replaced(self, others: "Notes", share: Tensor) -> "Notes":
         return Notes(*(old.lerp(new, resize(share, old.shape[1:])) for old, new in zip(self, others, strict=True)))

@@ -23,13 +23,13 @@ LEAST_DUE = 0.0003  # of the frame, for which it is worth painting
 class Fresh(NamedTuple):
     paint: Tensor  # [3, H, W]
     underpainting: Tensor  # [3, h, w], of a quarter of the scene's size
+    misfit: Tensor  # [1, h, w], likewise: how far what it was painted for is from this scene, as a wear
 
 
 class Supply(Protocol):
     """Of fresh paint."""
 
     zones: Tensor  # [1, h, w], of that size too: paint that is carried to another value has left its mask
-    tolerance: float  # the wear at which it is called on
     state: dict[Any, Any]
 
     def follow(self, flow: Tensor) -> None: ...
@@ -46,7 +46,7 @@ class Easel:
     def begun(cls, supply: Supply, frame: Frame, settings: VideoSettings) -> "Easel":
         everywhere = torch.ones_like(frame.scene[:1])
         fresh = supply.paint(frame, everywhere.bool())
-        notes = _notes_on(fresh, frame, supply, torch.zeros_like(supply.zones))
+        notes = _notes_on(fresh, frame, supply)
         return cls(supply, Coats([new_coat(fresh.paint, notes, everywhere)]), settings)
 
     @classmethod
@@ -71,9 +71,9 @@ class Easel:
         coats, size = self._coats.moved(flow), flow.shape[1:]
         paint, notes, seed = coats.paint(), coats.notes(), stream(self._settings.seed, frame.number)
         wear = torch.maximum(unlikeness(frame.scene, notes.depicted), notes.wear)
-        wear = wear.div_(supply.tolerance * self._settings.steadiness)
+        wear = wear.div_(self._settings.steadiness)
         wear.clamp_(min=resize((notes.zones - supply.zones).abs_().mul_(3), size))
-        wanted, repainted = due(wear if shown is None else wear.mul_(shown), seed), torch.zeros_like(wear)
+        wanted, repainted = due(wear if shown is None else wear * shown, seed), torch.zeros_like(wear)
         if int(wanted.sum()) > LEAST_DUE * wanted.numel():
             fresh = supply.paint(frame, wanted)
             # The painter may see the same things anew, as when a face is found. Old and new paint would clash.
@@ -81,15 +81,15 @@ class Easel:
             cover = cover_of(fresh.paint, wanted)
             paint.lerp_(fresh.paint, cover)
             repainted = resize(cover, size)
-            notes = notes.replaced(_notes_on(fresh, frame, supply, notes.renewals + 1), repainted)
+            notes = notes.replaced(_notes_on(fresh, frame, supply), repainted)
             coats = coats.under(paint, notes, repainted)
         self._coats = coats
-        return Anchor.of(paint, notes, repainted)
+        return Anchor.of(paint, notes._replace(wear=wear * (1 - repainted)), repainted)
 
 
-def _notes_on(fresh: Fresh, frame: Frame, supply: Supply, renewals: Tensor) -> Notes:
+def _notes_on(fresh: Fresh, frame: Frame, supply: Supply) -> Notes:
     grain = grain_of(fresh.paint, supply.zones.shape[1:])
-    return Notes(frame.scene, torch.zeros_like(frame.scene[:1]), fresh.underpainting, supply.zones, grain, renewals)
+    return Notes(frame.scene, torch.zeros_like(frame.scene[:1]), fresh.underpainting, supply.zones, grain, fresh.misfit)
 
 
 def cover_of(paint: Tensor, wanted: Tensor) -> Tensor:  # [3, H, W], bool [1, h, w] -> [1, H, W]

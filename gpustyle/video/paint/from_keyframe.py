@@ -13,22 +13,22 @@ from gpustyle.analogies.levels import doubled, swept
 from gpustyle.images.picture import Picture, Size, open_picture
 from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.noise import stream
-from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, grid_of, resize, sample
+from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, displaced, grid_of, resize
 from gpustyle.settings.analogy import AnalogySettings
 from gpustyle.video.paint.easel import Fresh
 from gpustyle.video.paint.flow import chained, quarter
 from gpustyle.video.paint.grain import grain_of, revived
 from gpustyle.video.paint.legs import Frame
+from gpustyle.video.paint.wear import unlikeness
 
-COLOUR_WEIGHTS, PLACE_WEIGHT = (1.0, 2.0, 2.0), 0.6  # the place is where the flow says, from -1 to 1
+COLOUR_WEIGHTS, PLACE_WEIGHT = (1.3, 3.5, 3.5), 1.2  # the place is where the flow says, from -1 to 1
 ROUNDS = 1, 2, 2  # of each level, from the scene's own
+MISFIT, PIECING = 3.0, 0.5  # paint that is pieced together counts as this worn, and more where it fits badly
 SMALLEST_LEVEL = 8  # pixels a side
 VOTERS = (-1, 0), (0, 1), (1, 0), (0, -1)  # the neighbours whose patches are mixed into a pixel of the scene
 
 
 class FromKeyframe:
-    tolerance = 1.5  # the artist's own paint is worth keeping for longer
-
     def __init__(self, keyframe: Picture, frame: Frame, size: Size, seed: int) -> None:
         """Where the keyframe is transparent, its `frame` shows."""
         self._frame, device = frame, frame.scene.device
@@ -43,9 +43,12 @@ class FromKeyframe:
         self.state = {"flow": chained(flow, self.state["flow"])}
 
     def paint(self, frame: Frame, wanted: Tensor) -> Fresh:
-        is_own = frame.number == self._frame.number
-        paint = self._paint if is_own else self._drawn(self._steps(frame.scene, wanted))
-        return Fresh(paint, self.zones.expand(3, -1, -1))
+        unchanged = self.zones.expand(3, -1, -1)
+        if frame.number == self._frame.number:
+            return Fresh(self._paint, unchanged, self.zones)
+        steps = self._steps(frame.scene, wanted).float()
+        misfit = quarter(unlikeness(frame.scene, displaced(self._frame.scene, steps)))
+        return Fresh(self._drawn(steps), unchanged, misfit.mul_(MISFIT).add_(PIECING))
 
     @functools.cached_property
     def _examples(self) -> list[Example]:
@@ -88,7 +91,7 @@ class FromKeyframe:
             x, y = F.interpolate(theirs[None], (height, width), mode="nearest-exact")[0].long().add_(points)
             places = x.clamp_(0, width - 1).add_(y.clamp_(0, height - 1), alpha=width).view(1, -1)
             total += self._paint.flatten(1).gather(1, places.expand(3, -1)).view_as(total)
-        return revived(total.div_(len(VOTERS)), quarter(sample(self._grain, grid_of(steps.float(), steps.shape[1:]))))
+        return revived(total.div_(len(VOTERS)), displaced(self._grain, steps))
 
     @functools.cached_property
     def _grain(self) -> Tensor:

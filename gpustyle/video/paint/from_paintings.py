@@ -25,8 +25,6 @@ SURVEYED = 7  # frames of a shot, to which its palette is fitted
 
 
 class FromPaintings:
-    tolerance = 1.0
-
     def __init__(
         self, painter: Painter, clip: Clip, shot: range, canvas: tuple[int, int], settings: VideoSettings
     ) -> None:
@@ -52,4 +50,4 @@ class FromPaintings:
         plan = result.rendering.paint.plan  # a picture that is solved in tiles has none
         colours = plan.target.coloured(plan.settings.palette) if plan else to_ycc(frame.scene)
         self.state = {"earlier": history.later, "flow": torch.zeros_like(self.state["flow"])}
-        return Fresh(result.image, resize(colours, self.zones.shape[1:]))
+        return Fresh(result.image, resize(colours, self.zones.shape[1:]), torch.zeros_like(self.zones))

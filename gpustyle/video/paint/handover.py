@@ -16,7 +16,8 @@ from gpustyle.video.paint.tweening import Anchor
 from gpustyle.video.paint.wear import waves
 
 # How far from the middle of the way a place may change over: by chance, and for the paint that is nearer its keyframe.
-CHANCE, MERIT = 0.17, 0.3
+CHANCE, MERIT = 0.17, 0.42
+DECISIVE = 0.5  # the difference in misfit that has the full merit
 
 
 class Handover:
@@ -39,14 +40,15 @@ class Handover:
         time, size = (leg.end.number - first) / (last - first), later.led.shape[1:]
         before = displaced(self._handed, leg.to_start[-1][:2])
         earlier = self._easel.advance(leg, resize((blur(before, 4) < 0.99).float(), size))
-        merit = blur(earlier.age - later.age, 8).clamp_(-1, 1)
-        is_due = self._chance.add(merit, alpha=MERIT) > 0.5 - time
+        merit = blur(earlier.misfit - later.misfit, 4).div_(DECISIVE).clamp_(-1, 1)
+        is_due = torch.lerp(self._chance, merit.sign() * MERIT, merit.abs()) > 0.5 - time
         self._handed = (blur(before.clamp(min=is_due.float()), 2) > 0.45).float()
 
         cover = cover_of(later.paint, resize(self._handed, size) > 0.5)
         share = resize(cover, size)
         # Broad colours change evenly all the way, or the two keyframes would make a patchwork.
-        apart = blur(resize(later.paint - earlier.paint, self._handed.shape[1:]), 8)
+        is_sound = (1.2 - torch.maximum(earlier.misfit, later.misfit)).mul_(2).clamp_(0, 1)
+        apart = blur(resize(later.paint - earlier.paint, self._handed.shape[1:]).mul_(is_sound), 8)
         return Anchor(
             paint=earlier.paint.lerp_(later.paint, cover),
             depicted=earlier.depicted.lerp(later.depicted, share),
@@ -54,6 +56,6 @@ class Handover:
             led=later.led * (1 - around(1 - share)),
             grain=earlier.grain.lerp(later.grain, quarter(share)),
             tint=apart.mul_(time - quarter(share)),
-            age=torch.minimum(earlier.age, later.age),
+            misfit=earlier.misfit.lerp(later.misfit, quarter(share)),
             response=earlier.response.lerp(later.response, time),
         )

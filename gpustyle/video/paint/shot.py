@@ -82,7 +82,7 @@ class ShotPainter:
             anchors, before = track.anchors, REWINDING
             if start in self._keyframes:
                 easel = self._easel(shot, start, state)
-                handed = state["handed"] if state else torch.zeros_like(easel.first_anchor().age)
+                handed = state["handed"] if state else torch.zeros_like(easel.first_anchor().misfit)
                 track = Handover(easel, track, (start, end), self._settings.seed, handed)
         else:
             track = self._easel(shot, start, state)

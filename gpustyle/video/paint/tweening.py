@@ -28,7 +28,7 @@ class Anchor(NamedTuple):
     # Of a quarter of that:
     grain: Tensor
     tint: Tensor  # RGB, to be added to the paint
-    age: Tensor  # how far the paint is from the first that its place had
+    misfit: Tensor  # how poorly the paint suits the scene, as a wear
     response: Tensor  # a number: the change in the paint's tone for one in the scene's
 
     @classmethod
@@ -44,7 +44,7 @@ class Anchor(NamedTuple):
             led=torch.zeros_like(repainted),
             grain=notes.grain,
             tint=torch.zeros_like(notes.underpainting),
-            age=quarter(notes.wear) + notes.renewals,
+            misfit=quarter(notes.wear) + notes.misfit,
             response=(together / own).clamp_(0, 1.2),
         )
 
