@@ -15,7 +15,7 @@ tune_environment()  # as the command does, and before torch loads
 
 # ruff: noqa: E402
 import torch
-from benchmarks import analogies, large, painting, studio, textures
+from benchmarks import analogies, large, painting, studio, textures, video
 from benchmarks.bench import Bench
 
 from gpustyle.bundled import SAMPLES
@@ -29,12 +29,14 @@ SECTIONS = {
     "experiment": painting.experiment,
     "studio": studio.changes,
     "analogies": analogies.sizes,
+    "video": video.clips,
     "textures": textures.beside_peer,
     "texture-features": textures.features,
     "paget": textures.paget_table,
     "print": large.one_print,
     "large": large.sizes,
 }
+IMAGES = Path(__file__).parents[1] / "configs/images"
 SLOW = ["large", "print"]  # these need 10 GB of disk
 
 
@@ -43,7 +45,8 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help=f"Any of {', '.join(SECTIONS)}. By default, all but {SLOW}.")
     parser.add_argument("--photo", type=Path, default=SAMPLES / "mountains.jpg", help="It is resized for each row.")
     parser.add_argument("--painting", type=Path, default=SAMPLES / "starry_night.jpg")
-    parser.add_argument("--sample", type=Path, default=Path(__file__).parents[1] / "configs/images/paint.png")
+    parser.add_argument("--sample", type=Path, default=IMAGES / "paint.png")
+    parser.add_argument("--clip", type=Path, default=IMAGES / "city.mp4", help="One shot.")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--repeats", type=int, default=3, help="gpustyle's times are the median of this many runs.")
     parser.add_argument("--no-peer", action="store_true", help="Leave G'MIC out.")
@@ -54,9 +57,9 @@ def main() -> None:
     device, peer = choose_device(arguments.device), None if arguments.no_peer else shutil.which("gmic")
     print(f"{describe_device(device)}, {platform.platform(terse=True)}, torch {torch.__version__}")
     with tempfile.TemporaryDirectory() as scratch:
-        inputs = (path.resolve() for path in (arguments.photo, arguments.painting, arguments.sample))
-        photo, painted, sample = inputs
-        bench = Bench(photo, painted, sample, device, peer, arguments.repeats, Path(scratch))
+        inputs = (path.resolve() for path in (arguments.photo, arguments.painting, arguments.sample, arguments.clip))
+        photo, painted, sample, clip = inputs
+        bench = Bench(photo, painted, sample, clip, device, peer, arguments.repeats, Path(scratch))
         for name in arguments.sections or [name for name in SECTIONS if name not in SLOW]:
             print(f"\n### {name}\n")
             for number, row in enumerate(SECTIONS[name](bench)):

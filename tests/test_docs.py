@@ -9,6 +9,7 @@ import pytest
 import settings_reference
 from PIL import Image
 
+from gpustyle import paint_video
 from gpustyle.bundled import SAMPLES
 from gpustyle.cli.main import main
 
@@ -25,13 +26,19 @@ def users_folder(tmp_path, monkeypatch):
     for name, source in ("photo.jpg", "mountains.jpg"), ("painting.jpg", "starry_night.jpg"):
         with Image.open(SAMPLES / source) as picture:
             picture.reduce(4).save(tmp_path / name)
+    with Image.open(SAMPLES / "mountains.jpg") as picture:
+        small = picture.resize((96, 72))
+    for name in "example", "source", "target", "keyframe":
+        small.save(tmp_path / f"{name}.png")
+    small.save(tmp_path / "clip.gif", save_all=True, append_images=[small.rotate(1)])
+    paint_video(tmp_path / "clip.gif", output=tmp_path / "clip.mp4", keyframe=(0, small))
     shutil.copy(ROOT / "configs/images/gravel.png", tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
 def test_the_readmes_python_runs(users_folder):
-    (code,) = code_blocks("README.md", "python")
+    code = "".join(code_blocks("README.md", "python"))
     names = {}
     exec(code, names)
     with Image.open("out.jpg") as saved:
@@ -48,8 +55,8 @@ def test_the_examples_for_researchers_run(users_folder):
 
 def test_the_readmes_commands_run(users_folder):
     lines = "".join(code_blocks("README.md", "sh")).splitlines()
-    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match("gpustyle (sty|syn)", line)]
-    assert len(commands) >= 3
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match("gpustyle (sty|syn|vid|ana)", line)]
+    assert len(commands) >= 8
     for arguments in commands:
         main(arguments)
         assert (users_folder / arguments[arguments.index("-o") + 1]).stat().st_size > 10_000

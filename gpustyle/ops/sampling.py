@@ -49,13 +49,22 @@ def _binomial_taps(channels: int, height: int, passes: int, device: torch.device
     return tuple(torch.from_numpy(array).to(device) for array in arrays)
 
 
-def sample(image: Tensor, grid: Tensor, mode: str = "bilinear") -> Tensor:  # [C, H, W], [2, A, B] -> [C, A, B]
-    """The grid spans -1..1. Beyond its borders the image is mirrored."""
-    grid = grid.permute(1, 2, 0)
+def sample(image: Tensor, grid: Tensor) -> Tensor:  # [C, H, W], [2, A, B] in -1..1 -> [C, A, B]
+    """Bilinear. Beyond its borders the image is mirrored."""
+    return _sampled(image, grid.permute(1, 2, 0), "bilinear", "reflection")
+
+
+def sample_bicubic(image: Tensor, grid: Tensor) -> Tensor:
+    """Mirroring the grid once takes a third of the time of mirroring each of its taps."""
+    mirrored = grid.clamp(-1, 1).mul_(2).sub_(grid)
+    return _sampled(image, torch.stack(mirrored.unbind(), 2), "bicubic", "border")
+
+
+def _sampled(image: Tensor, grid: Tensor, mode: str, padding: str) -> Tensor:  # grid [A, B, 2]
     if image.is_cpu:  # threads share the work by batch entry only
-        found = F.grid_sample(image.expand(len(grid), -1, -1, -1), grid[:, None], mode, "reflection", False)
+        found = F.grid_sample(image.expand(len(grid), -1, -1, -1), grid[:, None], mode, padding, False)
         return found[:, :, 0].transpose(0, 1)
-    return F.grid_sample(image[None], grid[None], mode, "reflection", False)[0]
+    return F.grid_sample(image[None], grid[None], mode, padding, False)[0]
 
 
 def displaced(image: Tensor, steps: Tensor) -> Tensor:  # [C, H, W], [2, H, W] -> [C, H, W]

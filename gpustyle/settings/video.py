@@ -30,7 +30,7 @@ class VideoSettings(PainterlySettings):
         1.0, "How long strokes are kept as the scene changes. Lower follows it more closely.", within=(0.25, 4)
     )
     leave_cost: float = setting(
-        1.0, "The price of a stroke that is not the one that the flow has brought.", within=(0, 1000), advanced=True
+        2.0, "The price of a stroke that is not the one that the flow has brought.", within=(0, 1000), advanced=True
     )
     fps: float | None = setting(
         None, f"Frames a second, if the clip is a folder. By default {FOLDER_FPS}.", within=(0.01, 1000)

@@ -9,8 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import torch
 
 from gpustyle.images.array_pixels import ArrayPixels
+from gpustyle.images.header import Header
 from gpustyle.images.picture import Picture
 from gpustyle.video.cuts import CutFinder
 from gpustyle.video.read.reader import LazyFrame, Reader
@@ -53,7 +55,12 @@ class Clip:
     def picture(self, number: int) -> Picture:
         """One frame, under the clip's name."""
         (pixels,) = self.pixels(range(number, number + 1))
-        return Picture(ArrayPixels.from_array(pixels, self.name), self.name, raw=False)
+        return self.picture_of(pixels)
+
+    def picture_of(self, pixels: np.ndarray) -> Picture:  # uint8 [H, W, 3 or 4]
+        height, width, channels = pixels.shape
+        held = ArrayPixels(torch.from_numpy(pixels.copy()), Header(height, width, channels, bit_depth=8))
+        return Picture(held, self.name, raw=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_idle": deque(maxlen=1)}

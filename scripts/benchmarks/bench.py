@@ -29,6 +29,7 @@ class Bench:
     photo: Path
     painting: Path
     sample: Path
+    clip: Path
     device: torch.device
     peer: str | None
     repeats: int

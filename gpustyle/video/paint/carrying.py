@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gpustyle.ops.sampling import displaced, grid_of, resize, sample
+from gpustyle.ops.sampling import displaced, grid_of, resize, sample_bicubic
 
 RUN = 16  # pixels of a row, which are read or passed over together
 
@@ -16,7 +16,7 @@ def all_carried(maps: Sequence[Tensor], flow: Tensor) -> Sequence[Tensor]:  # [C
 
 
 def carried(paint: Tensor, flow: Tensor) -> Tensor:  # [3, H, W] -> [3, H, W]
-    return sample(paint, grid_of(flow[:2], paint.shape[1:]), "bicubic").contiguous()
+    return sample_bicubic(paint, grid_of(flow[:2], paint.shape[1:])).contiguous()
 
 
 def carried_where(paint: Tensor, flow: Tensor, needed: Tensor) -> Tensor:  # [3, H, W], bool [1, h, w] -> [3, H, W]
@@ -27,10 +27,10 @@ def carried_where(paint: Tensor, flow: Tensor, needed: Tensor) -> Tensor:  # [3,
     runs = -(-width // RUN)
     rows = F.pad(resize(needed.float(), (height, width)), (0, runs * RUN - width))
     chosen = rows.view(-1, RUN).amax(1).nonzero()[:, 0]
-    if len(chosen) > 0.75 * height * runs:
+    if len(chosen) > 0.6 * height * runs:
         return carried(paint, flow)
     grid = F.pad(grid_of(flow[:2], (height, width)), (0, runs * RUN - width)).reshape(2, -1, RUN)
     found = torch.zeros(3, height * runs, RUN)
     if len(chosen):
-        found.index_copy_(1, chosen, sample(paint, grid.index_select(1, chosen), "bicubic"))
+        found.index_copy_(1, chosen, sample_bicubic(paint, grid.index_select(1, chosen)))
     return found.view(3, height, -1)[..., :width]

@@ -15,9 +15,9 @@ from gpustyle.video.paint.coats import Coat, Coats, Notes, new_coat
 from gpustyle.video.paint.grain import grain_of
 from gpustyle.video.paint.legs import Frame, Leg
 from gpustyle.video.paint.tweening import Anchor
-from gpustyle.video.paint.wear import due, recolouring, unlikeness
+from gpustyle.video.paint.wear import NEARLY, due, recolouring, unlikeness
 
-LEAST_DUE = 0.0003  # of the frame, for which it is worth painting
+WORTH_PAINTING = 0.002  # the mean over the frame of the squared wear beyond what is due. Less can wait
 
 
 class Fresh(NamedTuple):
@@ -73,9 +73,9 @@ class Easel:
         wear = torch.maximum(unlikeness(frame.scene, notes.depicted), notes.wear)
         wear = wear.div_(self._settings.steadiness)
         wear.clamp_(min=resize((notes.zones - supply.zones).abs_().mul_(3), size))
-        wanted, repainted = due(wear if shown is None else wear * shown, seed), torch.zeros_like(wear)
-        if int(wanted.sum()) > LEAST_DUE * wanted.numel():
-            fresh = supply.paint(frame, wanted)
+        pressing, repainted = wear if shown is None else wear * shown, torch.zeros_like(wear)
+        if pressing.sub(NEARLY).clamp_(0, 3).square_().mean(2).mean() > WORTH_PAINTING:
+            fresh = supply.paint(frame, wanted := due(pressing, seed))
             # The painter may see the same things anew, as when a face is found. Old and new paint would clash.
             wanted |= due(resize(recolouring(fresh.underpainting, notes.underpainting), size), seed)
             cover = cover_of(fresh.paint, wanted)

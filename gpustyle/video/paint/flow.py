@@ -16,13 +16,13 @@ from gpustyle.images.picture import Size
 from gpustyle.ops.colour import to_luma
 from gpustyle.ops.exact import product, snapped
 from gpustyle.ops.nearest import spaced
-from gpustyle.ops.orientation import gradient
 from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, displaced, resize
 
 SCENE_PIXELS, LEAST_SIDE = 480 * 270, 16  # the estimator needs room for its patches
-STILL = 0.02  # pixels: a camera that moves less than this is taken to stand
+MOVING = 1.3  # a camera stands, unless its motion cuts the usual step by this factor
 TRUSTED = 0.5  # pixels by which the flows of the two directions may disagree
-BETTER, FAINT = 1.5, 0.002  # own motion must cut the squared error by this factor, where that is over FAINT²
+BETTER, FAINT = 1.5, 0.001  # own motion must cut the squared error by this factor, where that is over FAINT²
+CLEAN = 0.002  # a usual error beyond this is the sensor's noise
 
 
 def scene_size(size: Size) -> Size:
@@ -39,8 +39,9 @@ def estimate(first: np.ndarray, second: np.ndarray) -> np.ndarray:  # uint8 RGB 
     """The steps from the first to the second, and back. It runs on the host, in any thread."""
     estimator = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_MEDIUM)
     estimator.setFinestScale(0)
-    estimator.setPatchStride(4)
-    estimator.setGradientDescentIterations(16)
+    estimator.setPatchStride(5)
+    estimator.setGradientDescentIterations(12)
+    estimator.setVariationalRefinementIterations(3)
     greys = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (first, second)]
     found = [estimator.calc(start, end, None) for start, end in (greys, greys[::-1])]  # type: ignore[call-overload]
     return np.stack(found).transpose(0, 3, 1, 2).copy()
@@ -65,25 +66,27 @@ def overshoot(flow: Tensor) -> Tensor:  # -> [1, h, w]
 
 def _settled(steps: Tensor, start: Tensor, end: Tensor) -> Tensor:  # [2, h, w], and lumas [1, h, w]
     """Where nothing shows that a place moves by itself, it moves with the camera. Noise would otherwise stir it."""
-    camera = _camera(steps, start)
-    errors = torch.cat([displaced(end, each).sub_(start).square_() for each in (camera, steps)])
+    camera = _camera(steps)
+    # A change of light on a smooth slope would pass for motion, so only the errors' fine shapes count.
+    errors = Pyramid(torch.cat([displaced(end, each).sub_(start) for each in (camera, steps)])).band(0, 3).square_()
     by_camera, by_itself = blur(Pyramid(errors).octave(2), 2)
-    evidence = by_camera.sub_(by_itself, alpha=BETTER).div_(by_itself.add_(FAINT**2)).clamp_(0, 1)
+    noise = by_itself.median().sub_(CLEAN**2).clamp_(min=0)
+    evidence = by_camera.sub_(by_itself + noise, alpha=BETTER).div_(by_itself.add_(FAINT**2)).clamp_(0, 1)
     return torch.lerp(camera, steps, resize(blur(evidence[None], 4).mul_(5).clamp_(max=1), steps.shape[1:]))
 
 
-def _camera(steps: Tensor, luma: Tensor) -> Tensor:  # -> [2, h, w]
-    """The affine motion that most of the scene's visible detail has."""
+def _camera(steps: Tensor) -> Tensor:  # [2, h, w]
+    """The affine motion that most of the scene has."""
     size, device = steps.shape[1:], steps.device
-    terms = torch.cat([_offsets(size, device) / max(size), torch.ones_like(luma)]).flatten(1)
-    detail = torch.hypot(*gradient(luma)).clamp_(max=0.01).add_(0.002)
-    samples = spaced(torch.cat([steps.flatten(1), terms, detail.flatten(1)]).T, 1499).cpu().double().numpy()
-    found, places, weights = np.split(samples, [2, 5], 1)
+    terms = torch.cat([_offsets(size, device) / max(size), torch.ones_like(steps[:1])]).flatten(1)
+    samples = spaced(torch.cat([steps.flatten(1), terms]).T, 1499).cpu().double().numpy()
+    found, places = np.split(samples, [2], 1)
     fit = np.vstack([np.zeros((2, 2)), np.median(found, 0)])
     for spread in 2, 1, 0.5, 0.25, 0.12:
-        weighted = places * weights / (1 + np.square((places @ fit - found) / spread).sum(1, keepdims=True)) ** 2
+        weighted = places / (1 + np.square((places @ fit - found) / spread).sum(1, keepdims=True)) ** 2
         fit = np.linalg.solve(weighted.T @ places + 1e-9 * np.eye(3), weighted.T @ found)
-    if np.abs(places @ fit).mean() < STILL:
+    standing, moving = (np.median(np.linalg.norm(each, axis=1)) for each in (found, found - places @ fit))
+    if standing <= MOVING * moving + 0.005:
         return torch.zeros_like(steps)
     return product(snapped(torch.from_numpy(fit.T).float(), 10).to(device), terms).view_as(steps)
 

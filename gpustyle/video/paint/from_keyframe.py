@@ -10,7 +10,7 @@ from torch import Tensor
 from gpustyle.analogies.example import Example, weighted_paint
 from gpustyle.analogies.guides import size_at
 from gpustyle.analogies.levels import doubled, swept
-from gpustyle.images.picture import Picture, Size, open_picture
+from gpustyle.images.picture import Picture, Size
 from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.noise import stream
 from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, displaced, grid_of, resize
@@ -34,7 +34,7 @@ class FromKeyframe:
         self._frame, device = frame, frame.scene.device
         paint = keyframe.read(device, size)
         if keyframe.has_alpha:
-            paint = open_picture(frame.pixels, "frame").read(device, size).lerp_(paint[:3], paint[3])
+            paint = frame.picture.read(device, size).lerp_(paint[:3], paint[3])
         self._paint, self.zones = paint, quarter(torch.zeros_like(frame.scene[:1]))
         self._settings = AnalogySettings(guide=((keyframe, keyframe, 1),), seed=seed)
         self.state: dict[str, Any] = {"flow": torch.zeros_like(frame.scene)}

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gpustyle.images.picture import open_picture
 from gpustyle.ops.colour import to_ycc
 from gpustyle.ops.nearest import spaced
 from gpustyle.ops.sampling import resize
@@ -46,7 +45,7 @@ class FromPaintings:
 
     def paint(self, frame: Frame, wanted: Tensor) -> Fresh:
         history = History(self._swatches, self.state["flow"], self._leave_cost, self.state["earlier"])
-        result = self._painter.paint_frame(open_picture(frame.pixels, "frame"), history)
+        result = self._painter.paint_frame(frame.picture, history)
         plan = result.rendering.paint.plan  # a picture that is solved in tiles has none
         colours = plan.target.coloured(plan.settings.palette) if plan else to_ycc(frame.scene)
         self.state = {"earlier": history.later, "flow": torch.zeros_like(self.state["flow"])}

@@ -7,8 +7,9 @@ from torch import Tensor
 from gpustyle.ops.colour import to_luma
 from gpustyle.ops.sampling import Pyramid, blur, constant, resize
 
-STRONGEST = 0.08  # an outline counts as no more than this
-MOST_GAIN = 1.5, 1.3
+STRONGEST = 0.14  # an outline counts as no more than this
+MOST_GAIN = 1.45, 1.35
+SHARE_IN_BAND = 0.75  # the bands overlap, so only this much of what is added to one is found in it
 
 
 def grain_of(paint: Tensor, size: tuple[int, ...]) -> Tensor:  # [3, H, W] -> [2, *size]
@@ -20,7 +21,7 @@ def revived(paint: Tensor, grain: Tensor) -> Tensor:  # [3, H, W], [2, h, w]
     """Brought back up to this grain, in place."""
     fine, broad = bands = _bands(paint)
     gains = (grain + 0.001).div_(_strengths(bands, grain.shape[1:]).add_(0.001))
-    gains = gains.clamp_(max=constant(MOST_GAIN, 3, paint.device)).sub_(1).clamp_(min=0)
+    gains = gains.clamp_(max=constant(MOST_GAIN, 3, paint.device)).sub_(1).clamp_(min=0).div_(SHARE_IN_BAND)
     broad = resize(broad.mul_(resize(gains[1:], broad.shape[1:])), fine.shape[1:])
     return paint.add_(broad.addcmul_(fine, resize(gains[:1], fine.shape[1:])))
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gpustyle.images.picture import Picture
 from gpustyle.video.clip import Clip
 from gpustyle.video.paint.flow import chained, estimate, flows_between, overshoot, scene_size
 from gpustyle.video.threads import mapped_ahead
@@ -19,7 +20,7 @@ MOST_LOST = 0.2  # a leg ends early once the flow has lost this share of the fra
 
 class Frame(NamedTuple):
     number: int
-    pixels: np.ndarray  # uint8 [H, W, 3]
+    picture: Picture
     scene: Tensor
 
 
@@ -38,7 +39,7 @@ class Leg(NamedTuple):
 
 def frame_at(clip: Clip, number: int, device: torch.device) -> Frame:
     (pixels,) = clip.frames(range(number, number + 1))
-    return Frame(number, pixels, _scene(_reduced(pixels), device))
+    return Frame(number, clip.picture_of(pixels), _scene(_reduced(pixels), device))
 
 
 def legs_of(clip: Clip, numbers: range, device: torch.device, anchors: Container[int] | None = None) -> Iterator[Leg]:
@@ -57,7 +58,7 @@ def legs_of(clip: Clip, numbers: range, device: torch.device, anchors: Container
         to_start.append(chained(back, to_start[-1]) if to_start else back)
         is_due = number in anchors if anchors is not None else len(scenes) == longest or _is_lost(to_start)
         if is_due or number == numbers[-1]:
-            yield Leg(Frame(number, pixels, scenes[-1]), scenes, to_start, to_next)
+            yield Leg(Frame(number, clip.picture_of(pixels), scenes[-1]), scenes, to_start, to_next)
             scenes, to_start, to_next = [], [], []
 
 

@@ -8,8 +8,9 @@ from gpustyle.ops.orientation import gradient
 from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, resize
 from gpustyle.video.paint.flow import overshoot
 
-STRETCH, ZOOM, DOUBT, OVERSHOOT = 0.3, 0.45, 10.0, 2.5  # each is a wear of 1
-SHAPES, SHARE_OF_CONTRAST, TONE = 0.02, 0.55, 0.1
+STRETCH, ZOOM, DOUBT, OVERSHOOT = 0.26, 0.4, 10.0, 2.5  # each is a wear of 1
+SHAPES, SHARE_OF_CONTRAST, TONE = 0.018, 0.5, 0.1
+MOST_NOISE = 0.015  # so much of a difference that is everywhere is the sensor's
 RECOLOURING = 0.1, 0.04, 0.04
 NEARLY = 0.7  # paint as worn as this goes with its due neighbours
 
@@ -30,6 +31,7 @@ def unlikeness(scene: Tensor, depicted: Tensor) -> Tensor:
     """How far the scene is from the one that the paint was made for. A slight slip in a busy place is forgiven."""
     both = Pyramid(torch.cat([scene - depicted, scene])).from_octave(1)
     shapes, contrast = blur(both.band(0, 2).abs_().unflatten(0, (2, 3)).amax(1), 3)
+    shapes.sub_(shapes.median().mul_(0.7).clamp_(max=MOST_NOISE)).clamp_(min=0)
     tone = resize(both.octave(2)[:3].abs().amax(0, keepdim=True), shapes.shape)
     wear = torch.maximum(shapes / contrast.mul_(SHARE_OF_CONTRAST).add_(SHAPES), tone.div_(TONE))
     return resize(wear, scene.shape[1:])
