@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import av
 from gallery import row, stacked
@@ -32,7 +33,7 @@ def main() -> None:
     figure.save(FIGURES / "video_keyframe.jpg", quality=78, optimize=True)
 
 
-def painted(**settings: object) -> list[Image.Image]:
+def painted(**settings: Any) -> list[Image.Image]:
     with tempfile.TemporaryDirectory() as scratch:
         video = gpustyle.paint_video(CLIP, output=Path(scratch, "frames"), device="cpu", **settings)
         return [Image.open(path).convert("RGB") for path in sorted(video.path.iterdir())]

@@ -27,7 +27,7 @@ def users_folder(tmp_path, monkeypatch):
         with Image.open(SAMPLES / source) as picture:
             picture.reduce(4).save(tmp_path / name)
     with Image.open(SAMPLES / "mountains.jpg") as picture:
-        small = picture.resize((96, 72))
+        small = picture.resize((192, 144))
     for name in "example", "source", "target", "keyframe":
         small.save(tmp_path / f"{name}.png")
     small.save(tmp_path / "clip.gif", save_all=True, append_images=[small.rotate(1)])

@@ -49,6 +49,6 @@ def _encoded(bench: Bench, name: str, frames: Iterable[np.ndarray], size: tuple[
         stream = movie.add_stream("libx264", 25, {"crf": "18", "preset": "veryfast"})
         stream.cctx.width, stream.cctx.height = size
         for frame in frames:
-            movie.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(frame, size), "rgb24")))
+            movie.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(frame, size).astype(np.uint8), "rgb24")))
         movie.mux(stream.encode(None))
     return path

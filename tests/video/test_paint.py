@@ -12,7 +12,7 @@ from gpustyle import GpustyleError, paint_video, stylize
 from gpustyle.bundled import DEFAULT, SAMPLES
 from gpustyle.images.picture import open_picture
 from gpustyle.settings.video import VideoSettings
-from gpustyle.video.paint import ShotPainter, coats, easel, tweening
+from gpustyle.video.paint import ShotPainter, coats, easel, from_keyframe, tweening
 from gpustyle.video.workspace import ShotFolder, serialised
 
 SIZE = 96, 144
@@ -236,3 +236,24 @@ def test_any_span_can_be_resumed_from_on_any_number_of_threads(opened, painting,
 def test_tiny_thin_and_short_clips_work(painted, size, count):
     frames = np.random.default_rng(0).integers(0, 256, (count, *size, 3), np.uint8)
     assert painted(frames).shape == painted(frames, {0: frames[0], count - 1: frames[-1]}).shape == frames.shape
+
+
+@pytest.mark.parametrize("blank", [0, 255])
+def test_a_fade_ends_blank(painted, world, blank):
+    output = painted([(blank + share * (view(world) - float(blank))).astype(np.uint8) for share in (1, 0.5, 0.05, 0)])
+    apart = np.abs(output - float(blank)).mean((1, 2, 3))
+    assert apart[3] == 0 and apart[2] < 0.6 * apart[1]
+
+
+def test_colours_that_a_keyframe_never_saw_do_not_all_take_one_patch(painted, world, monkeypatch):
+    strange = world.copy()
+    strange[:, 150:] = strange[:, 150:] // 3 + np.uint8([170, 0, 60])
+    frames = [view(strange, 6 * number) for number in range(25)]
+
+    def periodicity():
+        last = marks(painted(frames, {0: artwork(frames[0], 0)})[-1][:, 40:], 4)
+        return max(agreement(last, np.roll(last, step, (0, 1))) for step in itertools.product(range(9), range(4, 9)))
+
+    loosely = periodicity()
+    monkeypatch.setattr(from_keyframe, "UNSEEN", 1e9)
+    assert loosely < min(0.35, 0.7 * periodicity())

@@ -16,13 +16,16 @@ from gpustyle.ops.noise import stream
 from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, displaced, grid_of, resize
 from gpustyle.settings.analogy import AnalogySettings
 from gpustyle.video.paint.easel import Fresh
-from gpustyle.video.paint.flow import chained, quarter
+from gpustyle.video.paint.flow import chained, overshoot, quarter
 from gpustyle.video.paint.grain import grain_of, revived
 from gpustyle.video.paint.legs import Frame
 from gpustyle.video.paint.wear import unlikeness
 
-COLOUR_WEIGHTS, PLACE_WEIGHT = (1.3, 3.5, 3.5), 1.2  # the place is where the flow says, from -1 to 1
-ROUNDS = 1, 2, 2  # of each level, from the scene's own
+# The guides' weights: Y, Cb and Cr, and where the flow says that a place was, from -1 to 1. Things that the keyframe
+# has are held to their own paint. What it never saw would all ask for one patch, so that is guided loosely.
+CLOSELY, LOOSELY = (1.3, 3.5, 3.5, 1.2, 1.2), (0.6, 0.7, 0.7, 0.03, 0.15)
+UNSEEN = 16  # pixels beyond the keyframe's border
+ROUNDS = 1, 2, 2, 2  # of each level, from the scene's own
 MISFIT, PIECING = 3.0, 0.5  # paint that is pieced together counts as this worn, and more where it fits badly
 SMALLEST_LEVEL = 8  # pixels a side
 VOTERS = (-1, 0), (0, 1), (1, 0), (0, -1)  # the neighbours whose patches are mixed into a pixel of the scene
@@ -37,6 +40,7 @@ class FromKeyframe:
             paint = frame.picture.read(device, size).lerp_(paint[:3], paint[3])
         self._paint, self.zones = paint, quarter(torch.zeros_like(frame.scene[:1]))
         self._settings = AnalogySettings(guide=((keyframe, keyframe, 1),), seed=seed)
+        self._examples = functools.cache(self._examples_for)
         self.state: dict[str, Any] = {"flow": torch.zeros_like(frame.scene)}
 
     def follow(self, flow: Tensor) -> None:
@@ -46,24 +50,28 @@ class FromKeyframe:
         unchanged = self.zones.expand(3, -1, -1)
         if frame.number == self._frame.number:
             return Fresh(self._paint, unchanged, self.zones)
-        steps = self._steps(frame.scene, wanted).float()
+        is_unseen = resize(blur(quarter(overshoot(self.state["flow"])), 2), wanted.shape[1:]) > UNSEEN
+        steps = self.state["flow"][:2].round()
+        for part, weights in (wanted & ~is_unseen, CLOSELY), (wanted & is_unseen, LOOSELY):
+            if part.any():
+                own = is_unseen if weights is LOOSELY else ~is_unseen
+                steps = torch.where(own, self._steps(frame.scene, part, weights), steps)
         misfit = quarter(unlikeness(frame.scene, displaced(self._frame.scene, steps)))
         return Fresh(self._drawn(steps), unchanged, misfit.mul_(MISFIT).add_(PIECING))
 
-    @functools.cached_property
-    def _examples(self) -> list[Example]:
+    def _examples_for(self, weights: tuple[float, ...]) -> list[Example]:
         """From fine to coarse."""
         scene = self._frame.scene
         paint = weighted_paint(resize(self._paint, scene.shape[1:]))
-        pyramid = Pyramid(torch.cat([paint, _guides(scene, torch.zeros_like(scene[:2]))]))
+        pyramid = Pyramid(torch.cat([paint, _guides(scene, torch.zeros_like(scene[:2]), weights)]))
         levels = [level for level in range(len(ROUNDS)) if min(scene.shape[1:]) >> level >= SMALLEST_LEVEL]
         return [Example(pyramid.octave(level), 3, stream(self._settings.seed, level)) for level in levels]
 
-    def _steps(self, scene: Tensor, wanted: Tensor) -> Tensor:  # -> [2, h, w], to each pixel's source
+    def _steps(self, scene: Tensor, wanted: Tensor, weights: tuple[float, ...]) -> Tensor:  # -> [2, h, w], to sources
         """It starts from the flow. Away from what is `wanted`, it asks for what is there, and so is left alone."""
-        steps, examples, size = self.state["flow"][:2], self._examples, (scene.shape[1], scene.shape[2])
+        steps, examples, size = self.state["flow"][:2], self._examples(weights), (scene.shape[1], scene.shape[2])
         near = blur(quarter(wanted.float()), 6) > 0.01
-        guides = Pyramid(_guides(scene, resize(blur(quarter(steps), 6), size)))
+        guides = Pyramid(_guides(scene, resize(blur(quarter(steps), 6), size), weights))
         top = len(examples) - 1
         x, y = coordinates(*size_at(size, top), scene.device) + resize(steps, size_at(size, top)).div(2**top).round()
         places = examples[top].place(y.long(), x.long()).int()
@@ -109,6 +117,6 @@ class _Targets:
         return self._guides.index_select(1, rows.to(device)).index_select(2, columns.to(device))
 
 
-def _guides(scene: Tensor, steps: Tensor) -> Tensor:  # [3, h, w], [2, h, w] -> [5, h, w]
-    colours = to_ycc(scene - 0.5).mul_(constant(COLOUR_WEIGHTS, 3, scene.device))
-    return torch.cat([colours, grid_of(steps, steps.shape[1:]).clamp_(-1, 1).mul_(PLACE_WEIGHT)])
+def _guides(scene: Tensor, steps: Tensor, weights: tuple[float, ...]) -> Tensor:  # [3, h, w], [2, h, w] -> [5, h, w]
+    places = grid_of(steps, steps.shape[1:]).clamp_(-1, 1)
+    return torch.cat([to_ycc(scene - 0.5), places]).mul_(constant(weights, 3, scene.device))

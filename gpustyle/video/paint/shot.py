@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from gpustyle.painterly.tiling import Tiling
 from gpustyle.settings.video import VideoSettings
 from gpustyle.video.clip import Clip
 from gpustyle.video.paint.easel import Easel
+from gpustyle.video.paint.fades import faded
 from gpustyle.video.paint.from_keyframe import FromKeyframe
 from gpustyle.video.paint.from_paintings import FromPaintings
 from gpustyle.video.paint.handover import Handover
@@ -87,17 +88,20 @@ class ShotPainter:
         else:
             track = self._easel(shot, start, state)
 
-        def span(pictures: Iterator[Tensor], number: int) -> Span:
+        def span(pictures: Iterable[Tensor], scenes: Sequence[Tensor], number: int) -> Span:
+            if not (start in self._keyframes or end in self._keyframes):  # an artist may paint on a blank frame
+                pictures = map(faded, pictures, scenes)
             painted = [torch.from_numpy(quantise(picture, 8)) for picture in pictures]
             progress(before + (1 - before) * (number - start) / max(end - start, 1))
             return Span(painted, lambda: track.state | {"frame": number, "anchor": tuple(anchor)})
 
         anchor = Anchor(*state["anchor"]) if state else track.first_anchor()
         if not state:
-            yield span(iter([anchor.picture(frame_at(clip, start, device).scene)]), start)
+            scene = frame_at(clip, start, device).scene
+            yield span([anchor.picture(scene)], [scene], start)
         for leg in legs_of(clip, range(state["frame"] if state else start, end + 1), device, anchors):
             previous, anchor = anchor, track.advance(leg)
-            yield span(tweened(previous, anchor, leg), leg.end.number)
+            yield span(tweened(previous, anchor, leg), leg.scenes, leg.end.number)
 
     def _easel(self, shot: range, number: int, state: dict | None) -> Easel:
         frame, settings = frame_at(self._clip, number, self._device), self._settings
