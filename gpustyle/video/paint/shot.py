@@ -28,7 +28,8 @@ from gpustyle.video.paint.legs import frame_at, legs_of
 from gpustyle.video.paint.rewound import Rewound
 from gpustyle.video.paint.tweening import Anchor, tweened
 
-BYTES, BYTES_PER_PIXEL = 250e6, 220  # for carrying paint, measured on a CPU with room to spare
+BYTES, BYTES_PER_PIXEL = 200e6, 370  # for carrying paint and for the codecs, measured on a CPU with room to spare
+WITH_KEYFRAMES = 1.3  # times that
 REWINDING = 0.45  # its share of the time that a stretch before a keyframe takes
 
 
@@ -48,7 +49,8 @@ class ShotPainter:
         self.size = self._tiling.output
         for keyframe in self._keyframes.values():
             check_shape(keyframe, first)
-        carrying = math.ceil(BYTES + BYTES_PER_PIXEL * max(math.prod(self.size), math.prod(clip.size) / 4))
+        pixels = max(math.prod(self.size), math.prod(clip.size) / 4)
+        carrying = math.ceil((BYTES + BYTES_PER_PIXEL * pixels) * (WITH_KEYFRAMES if self._keyframes else 1))
         for shot in itertools.islice((shot for shot in clip.shots if not self._keyframes_in(shot)), 1):
             self._painter_for(shot).check(first, carrying * (self._device.type == "cpu"))
         Budget(settings.memory_bytes, self._device).require(0, carrying)
