@@ -40,7 +40,7 @@ class FromKeyframe:
             paint = frame.picture.read(device, size).lerp_(paint[:3], paint[3])
         self._paint, self.zones = paint, quarter(torch.zeros_like(frame.scene[:1]))
         self._settings = AnalogySettings(guide=((keyframe, keyframe, 1),), seed=seed)
-        self._examples = functools.cache(self._examples_for)
+        self._examples: dict[tuple[float, ...], list[Example]] = {}
         self.state: dict[str, Any] = {"flow": torch.zeros_like(frame.scene)}
 
     def follow(self, flow: Tensor) -> None:
@@ -52,10 +52,9 @@ class FromKeyframe:
             return Fresh(self._paint, unchanged, self.zones)
         is_unseen = resize(blur(quarter(overshoot(self.state["flow"])), 2), wanted.shape[1:]) > UNSEEN
         steps = self.state["flow"][:2].round()
-        for part, weights in (wanted & ~is_unseen, CLOSELY), (wanted & is_unseen, LOOSELY):
-            if part.any():
-                own = is_unseen if weights is LOOSELY else ~is_unseen
-                steps = torch.where(own, self._steps(frame.scene, part, weights), steps)
+        for part, weights in (~is_unseen, CLOSELY), (is_unseen, LOOSELY):
+            if (wanted & part).any():
+                steps = torch.where(part, self._steps(frame.scene, wanted & part, weights), steps)
         misfit = quarter(unlikeness(frame.scene, displaced(self._frame.scene, steps)))
         return Fresh(self._drawn(steps), unchanged, misfit.mul_(MISFIT).add_(PIECING))
 
@@ -69,7 +68,8 @@ class FromKeyframe:
 
     def _steps(self, scene: Tensor, wanted: Tensor, weights: tuple[float, ...]) -> Tensor:  # -> [2, h, w], to sources
         """It starts from the flow. Away from what is `wanted`, it asks for what is there, and so is left alone."""
-        steps, examples, size = self.state["flow"][:2], self._examples(weights), (scene.shape[1], scene.shape[2])
+        examples = self._examples[weights] = self._examples.get(weights) or self._examples_for(weights)
+        steps, size = self.state["flow"][:2], (scene.shape[1], scene.shape[2])
         near = blur(quarter(wanted.float()), 6) > 0.01
         guides = Pyramid(_guides(scene, resize(blur(quarter(steps), 6), size), weights))
         top = len(examples) - 1
@@ -89,11 +89,8 @@ class FromKeyframe:
         """Whole pixels of the keyframe, mixed only along the seams."""
         (height, width), device = self._paint.shape[1:], steps.device
         scale = constant((width / steps.shape[2], height / steps.shape[1]), 3, device)
-        padded, points = (
-            F.pad((steps * scale).round_(), (1, 1, 1, 1), mode="replicate"),
-            coordinates(height, width, device),
-        )
-        total = torch.zeros_like(self._paint)
+        padded = F.pad((steps * scale).round_(), (1, 1, 1, 1), mode="replicate")
+        points, total = coordinates(height, width, device), torch.zeros_like(self._paint)
         for down, across in VOTERS:
             theirs = padded[:, 1 + down :, 1 + across :][:, : steps.shape[1], : steps.shape[2]]
             x, y = F.interpolate(theirs[None], (height, width), mode="nearest-exact")[0].long().add_(points)

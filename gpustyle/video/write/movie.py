@@ -91,7 +91,7 @@ class MovieWriter:
         stream: Any = movie.add_stream(self._codec.encoder, self._rate, dict(self._codec.options))
         (stream.cctx.height, stream.cctx.width), stream.cctx.pix_fmt = self.size, self._codec.layout
         stream.cctx.colorspace, stream.cctx.color_range, stream.cctx.color_primaries, stream.cctx.color_trc = coding
-        stream.sample_aspect_ratio = Fraction(1)
+        stream.cctx.sample_aspect_ratio = Fraction(1)
         # The number of threads changes an encoder's choices, so it does not follow the machine.
         stream.cctx.thread_type = "FRAME"
         stream.cctx.thread_count = min(math.ceil(math.prod(self.size) / _PIXELS_PER_THREAD), _MOST_THREADS)
