@@ -4,12 +4,12 @@ A site stands for 2 x 2 pixels of its level's picture, and its patch is the P pi
 """
 
 import functools
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from gpustyle.ops.chunks import chunks
-from gpustyle.ops.exact import product
 from gpustyle.ops.nearest import smallest
 from gpustyle.ops.noise import random_bits
 from gpustyle.texture.batch import Batch
@@ -26,6 +26,12 @@ MOST_SEARCHING = 3000  # sites; a level with more only refines what it inherits
 JUMPS = (1, 1, 3, 12)  # each site also tries a random move of up to each of these, in pixels of the picture
 FAINT = 2  # a squared difference too small to see
 BREAK = 0.05  # a handicap for each neighbour that a patch does not continue, against the logarithm of its mismatch
+
+
+class Bank(NamedTuple):
+    sources: Tensor  # positions [M]
+    crossed: Tensor  # [P L, M]: their patches, times -2
+    squares: Tensor  # [P, M]
 
 
 def free_sites(hole: Tensor, grid: Grid) -> Tensor:  # bool [H, W] -> [h, w]
@@ -46,6 +52,7 @@ class Inpainting:
         self.hole = any_in_block(hole, sample.level)
         self.picture = sample.padded[0, sample.margin : -sample.margin, sample.margin : -sample.margin].clone()
         self.weights = torch.where(self.hole, 1, TRUST * (self.picture != OUTSIDE).byte())
+        self.lanes = slice(1, 8 if batch.maps else 6)  # the others are 0 in every pixel that counts
         self.line = torch.arange(SIDE, dtype=torch.int32, device=grid.device) - (SIDE // 2 - 1)
         self.patch = torch.cartesian_prod(self.line, self.line)
         self.around = with_centre(neighbourhood(1, square=True), grid.device)
@@ -73,11 +80,11 @@ class Inpainting:
         if self.is_small or everywhere:
             sources = spread_over(self.fitting, BANK, seeds)[0]
             patches = self._patches(sources)
-            bank = sources, torch.cat([patches.flatten(1), patches.square().sum(2)], 1)
+            bank = Bank(sources, (-2 * patches[..., self.lanes]).flatten(1).T, patches.square().sum(2).T)
         choose = functools.partial(self._choose, seeds, bank)
-        self.grid.sweep(choose, self.around, 2, 4 * BANK, seams_within=None if everywhere else 2)
+        self.grid.sweep(choose, self.around, 2, 2 * BANK, seams_within=None if everywhere else 2)
 
-    def _choose(self, seeds: Tensor, bank: tuple[Tensor, Tensor] | None, sites: Sites) -> Tensor:  # -> [S]
+    def _choose(self, seeds: Tensor, bank: Bank | None, sites: Sites) -> Tensor:  # -> [S]
         grid, proposals, width = self.grid, sites.proposals, self.grid.padded.shape[2]
         row, column = sites.place // width - grid.margin, sites.place % width - grid.margin
         wanted, weights = self._surroundings(row, column)
@@ -88,14 +95,15 @@ class Inpainting:
         dy, dx = (random_bits(seeds, draws).view(-1, 2, len(JUMPS)) % (2 * jumps + 1) - jumps).unbind(1)
         candidates = torch.cat([proposals, proposals[:, :1] + (position(dy, dx) << self.sample.level)], 1)
         if bank is not None:
-            (sources, terms), weighted = bank, wanted * weights[..., None]
-            errors = product(torch.cat([-2 * weighted.flatten(1), weights], 1), terms.T)
-            errors += (weighted * wanted).sum((1, 2), dtype=torch.int32)[:, None]
-            nearest = smallest(self._costs(errors, weights, sources, places).mul_(1024), 2)
-            candidates = torch.cat([candidates, take(sources, nearest)], 1)
+            weighted = wanted * weights[..., None]
+            # Two products, so that the sums of each are small enough to be exact.
+            errors = (weighted[..., self.lanes].flatten(1) @ bank.crossed).add_(weights @ bank.squares)
+            errors += weighted.mul_(wanted).sum((1, 2))[:, None]
+            nearest = smallest(self._costs(errors, weights, bank.sources, places).mul_(1024), 2)
+            candidates = torch.cat([candidates, take(bank.sources, nearest)], 1)
 
-        errors = self._patches(candidates).sub_(wanted[:, None]).square_().mul_(weights[:, None, :, None])
-        costs = self._costs(errors.sum((2, 3), dtype=torch.int32), weights, candidates, places)
+        errors = self._patches(candidates).sub_(wanted[:, None]).square_().sum(3).mul_(weights[:, None])
+        costs = self._costs(errors.sum(2, dtype=torch.int32), weights, candidates, places)
         costs += BREAK * (candidates[..., None] != proposals[:, None, 1:]).sum(2)
         costs.masked_fill_(~self.fits.at(self.textures, candidates), torch.inf)
         return candidates.gather(1, costs.argmin(1, keepdim=True))[:, 0]
