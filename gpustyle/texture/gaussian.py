@@ -62,8 +62,8 @@ def box_blur(features: Tensor, radius: int) -> Tensor:  # [B, H, W] -> [B, H, W]
     """The mean of the usable pixels in a square around each."""
     (count, height, width), side = features.shape, 2 * radius + 1
     padded, strips = F.pad(features, (radius + 1, radius) * 2, value=OUTSIDE), []
-    for rows in chunks(height, count * width // side, features.device):
-        sums = _bytes(padded[:, rows.start : rows.stop + side]).cumsum(1, dtype=torch.int32)
+    for bands in chunks(-(-height // side), count * width * side, features.device):  # no lower than their overlap
+        sums = _bytes(padded[:, bands.start * side : (bands.stop + 1) * side]).cumsum(1, dtype=torch.int32)
         sums = (sums[:, side:] - sums[:, :-side]).cumsum_(2)
         strips.append(_mean(sums[:, :, side:] - sums[:, :, :-side], side**2, 1))
     return torch.cat(strips, 1).masked_fill_(features == OUTSIDE, OUTSIDE)
