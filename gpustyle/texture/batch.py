@@ -2,12 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from gpustyle.ops.noise import stream
 from gpustyle.ops.window import Window
+
+
+class Masks(NamedTuple):
+    """Each is bool [H, W]."""
+
+    usable: Tensor  # the pixels that may be copied
+    context: Tensor  # those that show around a hole
+    hole: Tensor | None
 
 
 @dataclass(frozen=True)

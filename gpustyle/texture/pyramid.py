@@ -9,18 +9,18 @@ from torch import Tensor
 from gpustyle.ops.window import Window
 from gpustyle.progress import Progress, no_progress
 from gpustyle.settings.texture import TextureSettings
-from gpustyle.texture.batch import Batch
+from gpustyle.texture.batch import Batch, Masks
 from gpustyle.texture.cells import Partition, Schedule
 from gpustyle.texture.courses import Courses, find_courses
 from gpustyle.texture.cuts import Cuts
 from gpustyle.texture.drawing import SITE_BYTES
 from gpustyle.texture.fill import fill
 from gpustyle.texture.gaussian import gaussian_pyramid, pack_features
-from gpustyle.texture.grid import Domain, Grid
+from gpustyle.texture.grid import Domain, Grid, sweep_bytes
 from gpustyle.texture.layout import Layout
 from gpustyle.texture.quilt import Quilt
-from gpustyle.texture.regions import has_room, whole_sites
-from gpustyle.texture.repairs import repair
+from gpustyle.texture.regions import bounds, has_room, whole_sites
+from gpustyle.texture.repairs import REPAIR_BYTES, repair
 from gpustyle.texture.seams import DISC, RADIUS, move_seams
 from gpustyle.texture.sheet import Sheet
 
@@ -34,20 +34,25 @@ REPAIRED_LEVEL = 2  # or the nearest to it that is solved
 COPYING_SWEEPS = 2  # of each level but the finest, when no fade will hide a seam
 
 
-def bytes_held(sample: Sheet, output_pixels: int, settings: TextureSettings) -> int:
-    """For one texture, apart from its steps' scratch. The constant is for the bank of patches."""
+def bytes_held(sample: Sheet, masks: Masks | None, output_pixels: int, settings: TextureSettings) -> int:
+    """For one texture, apart from its steps' scratch. A mask that is not given can only add to it."""
     sample_pixels = sample.height * sample.width
     if settings.fill is not None:
-        return (80 + 4 * SITE_BYTES) * sample_pixels + 2**24
-    cell = _cells_for_courses(_first_cell(sample.parts, settings.patch_size))[-1]
-    sites = output_pixels >> 2 * _levels(cell, settings.feather)[1]
-    cells = output_pixels // math.prod(cell) + 1
-    per_site = 6 + 3 * SITE_BYTES * bool(settings.feather)
+        box = 0 if masks is None or masks.hole is None else math.prod(bounds(masks.hole)[2:])
+        mended = sample_pixels if settings.cyclic else box
+        return 80 * sample_pixels + 4 * SITE_BYTES * mended + sweep_bytes(mended // 4) + 2**24
+    parts, size = sample.parts, settings.patch_size
+    cell = _cells_for_courses(_first_cell(parts, size) if masks is None else _cell(masks.usable, parts, size))[-1]
+    top, lowest = _levels(cell, settings.feather)
+    sites, cells = output_pixels >> 2 * lowest, output_pixels // math.prod(cell) + 1
+    repairing = REPAIR_BYTES * (output_pixels >> 2 * _repaired_level(top, lowest))
     return (
         52 * sample_pixels
-        + per_site * sites
-        + (1600 + 600 * len(sample.parts)) * cells
-        + 2**26 * (1 + bool(settings.maps))
+        + 6 * sites
+        + max(repairing, 3 * SITE_BYTES * sites * bool(settings.feather))
+        + sweep_bytes(sites) // min(min(cell) // SITES_ACROSS + 1, 4)  # only the sites on seams are listed
+        + (1600 + 600 * len(parts)) * cells
+        + 2**26 * (1 + bool(settings.maps))  # the bank of patches
     )
 
 
@@ -95,7 +100,7 @@ def _grow(
             grid = grid.finer(inherit=True)
             for _ in range(COPYING_SWEEPS if level and not feather else 1):
                 move_seams(grid, pyramid[level], fits)
-        if level == max(lowest, min(top, REPAIRED_LEVEL)) and min(cell) >= SITES_ACROSS:
+        if level == _repaired_level(top, lowest) and min(cell) >= SITES_ACROSS:
             repair(grid, batch, pyramid[0])
         progress("solving", 0.5 + 0.4 / 2 ** (level - lowest))
     progress("solving", 1.0)
@@ -118,6 +123,10 @@ def _levels(cell: tuple[int, int], feather: int) -> tuple[int, int]:
     """The top one and the lowest: a cut need be no finer than its fade."""
     top = _top_level(min(cell))
     return top, min(max(_feather(cell, feather) * 2 // 3, 1).bit_length() - 1, top)
+
+
+def _repaired_level(top: int, lowest: int) -> int:
+    return max(lowest, min(top, REPAIRED_LEVEL))
 
 
 def _first_cell(parts: Sequence[Window], patch_size: float, scale: float = 1) -> tuple[int, int]:

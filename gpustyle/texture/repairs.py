@@ -20,6 +20,7 @@ POINTS = 4  # compared along each side of a site
 BANK = 1024  # patches searched in a round, each time afresh
 ROUNDS = 2
 FAINT = 12**2  # a strain too small to be worth a repair
+REPAIR_BYTES = 48  # for each site
 
 
 def repair(grid: Grid, batch: Batch, features: Raster) -> None:

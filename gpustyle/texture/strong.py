@@ -8,8 +8,8 @@ from torch import Tensor
 from gpustyle.ops.noise import random_bits
 from gpustyle.progress import Progress
 from gpustyle.settings.texture import TextureSettings
-from gpustyle.texture.batch import Batch
-from gpustyle.texture.grid import Domain, Grid, Sites, neighbourhood, with_centre
+from gpustyle.texture.batch import Batch, Masks
+from gpustyle.texture.grid import Domain, Grid, Sites, neighbourhood, sweep_bytes, with_centre
 from gpustyle.texture.layout import Layout
 from gpustyle.texture.parzen import (
     MOST_COUNTED,
@@ -29,12 +29,13 @@ PROPOSERS = 8  # the nearest neighbours propose; all of them vote
 FRESH_TRIES = 8
 
 
-def bytes_held(sample: Sheet, output_pixels: int, settings: TextureSettings) -> int:
+def bytes_held(sample: Sheet, masks: Masks | None, output_pixels: int, settings: TextureSettings) -> int:
     """For one texture, apart from its steps' scratch."""
     sample_pixels = sample.height * sample.width
     windows = 4 * len(neighbourhood(settings.order, settings.square)) * min(sample_pixels, MOST_COUNTED)
     boxes = 12 * settings.box_members * min(sample_pixels, 2**21)
-    return 64 * sample_pixels + windows + boxes + (10 if settings.cyclic else 6) * output_pixels
+    layout = (10 if settings.cyclic else 6) * output_pixels + sweep_bytes(output_pixels)
+    return 64 * sample_pixels + windows + boxes + layout
 
 
 def largest_step(sample_pixels: int, output_pixels: int, settings: TextureSettings) -> int:

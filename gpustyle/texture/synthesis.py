@@ -1,5 +1,6 @@
 """Checking samples and masks, and growing textures in batches, since a small one alone leaves a GPU idle."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,8 +18,8 @@ from gpustyle.ops.modes import plain_torch
 from gpustyle.progress import Progress, Stopwatch, no_progress
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture import pyramid, strong
-from gpustyle.texture.batch import Batch
-from gpustyle.texture.grid import Domain, sweep_bytes
+from gpustyle.texture.batch import Batch, Masks
+from gpustyle.texture.grid import Domain
 from gpustyle.texture.histogram import survey
 from gpustyle.texture.light import even_light
 from gpustyle.texture.normals import is_normal_map
@@ -92,25 +93,32 @@ class Synthesis:
         _, alike = next(itertools.groupby(requests, _batch_key))
         first, budget = next(alike), Budget(self.settings.memory_bytes, self.device)
         budget.require(0, self.bytes_needed(first.sample, 1))
+        masks = self.read_masks(first.sample) if self.masks or _is_masked(first.sample) else None  # now that they fit
+        needed = functools.partial(self.bytes_needed, first.sample, masks=masks)
+        budget.require(0, needed(1))
         room = min(budget.spare_device_bytes, BATCH_BYTES[self.device.type])
-        fitting = itertools.takewhile(lambda count: self.bytes_needed(first.sample, count) <= room, itertools.count(2))
+        fitting = itertools.takewhile(lambda count: needed(count) <= room, itertools.count(2))
         return [first, *(request for _, request in zip(fitting, alike, strict=False))]
 
-    def bytes_needed(self, sample: Sheet, count: int) -> int:
-        """For a batch of `count` textures from samples of this size."""
+    def bytes_needed(self, sample: Sheet, count: int, masks: Masks | None = None) -> int:
+        """For a batch of `count` textures from samples of this size. A tight mask or a large hole takes more."""
         sample_pixels, output_pixels = sample.height * sample.width, math.prod(self.output_size(sample))
-        held = self.method.bytes_held(sample, output_pixels, self.settings) + sweep_bytes(output_pixels)
+        held = self.method.bytes_held(sample, masks, output_pixels, self.settings)
         elements = self.method.largest_step(sample_pixels, output_pixels, self.settings)
         channels = sum(sheet.pictures[0].channels for sheet in self.map_sheets(sample))
         held += channels * (12 * sample_pixels + output_pixels)
         return count * held + _BYTES_PER_ELEMENT * min(count * elements, BATCH_ELEMENTS[self.device.type])
 
+    @plain_torch()
+    def read_masks(self, sample: Sheet) -> Masks:
+        usables, contexts, (hole, *_) = zip(*map(self._masks_of, sample.pictures), strict=True)
+        return Masks(sample.assemble(usables), sample.assemble(contexts), hole)
+
     def grow(self, requests: Sequence[Request], progress: Progress = no_progress) -> Iterator[Texture]:
         """`requests` come from `next_batch`."""
         stopwatch, samples, first = Stopwatch(), [request.sample for request in requests], requests[0].sample
         with stopwatch("read"), plain_torch():
-            usables, contexts, (hole, *_) = zip(*map(self._regions, first.pictures), strict=True)
-            usable, context = first.assemble(usables), first.assemble(contexts)
+            usable, context, hole = self.read_masks(first)
             images = {sample: self._read(sample, usable) for sample in dict.fromkeys(samples)}
             pixels = torch.stack([images[each][:3] for each in samples]) if len(images) > 1 else images[first][None, :3]
             maps = {sheet: sheet.read(self.device) for sheet in self.map_sheets(first)}
@@ -135,8 +143,7 @@ class Synthesis:
                 even_light(part.crop(image[:3]), part.crop(usable), self.settings.light_strength)
         return image
 
-    def _regions(self, sample: Picture) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The pixels that may be copied, those that show around a hole, and those to be filled: bool [H, W]."""
+    def _masks_of(self, sample: Picture) -> Masks:
         alpha = sample.read_alpha(self.device)
         usable = context = alpha > alpha.amax() / 2
         hole = None
@@ -151,11 +158,15 @@ class Synthesis:
             usable, context = usable & ~hole, context & ~hole
             if not usable.any():
                 raise GpustyleError(f"{fill.name} leaves nothing to sample: it is white over every usable pixel")
-        return usable, context, hole
+        return Masks(usable, context, hole)
 
 
 def _batch_key(request: Request) -> tuple[int, int, int]:
-    """Equal for requests that can share a batch. Alpha is a mask of the sample's own, and so are a mix's gaps."""
+    """Equal for requests that can share a batch."""
     sample = request.sample
-    is_masked = len(sample.pictures) > 1 or sample.pictures[0].has_alpha
-    return sample.height, sample.width, is_masked and id(sample)
+    return sample.height, sample.width, _is_masked(sample) and id(sample)
+
+
+def _is_masked(sample: Sheet) -> bool:
+    """Alpha is a mask of the sample's own, and so are a mix's gaps."""
+    return len(sample.pictures) > 1 or sample.pictures[0].has_alpha

@@ -9,7 +9,8 @@ from benchmarks.traffic import traffic_as_on_cuda
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from gpustyle import synthesize
+from gpustyle import GpustyleError, synthesize
+from gpustyle.ops.window import Window
 from gpustyle.settings.texture import TextureSettings
 from gpustyle.texture.synthesis import Synthesis
 
@@ -74,6 +75,31 @@ def test_a_small_texture_asks_a_gpu_for_enough_and_not_for_gigabytes(mottled, me
     sample, values = mottled(side, side), {"method": method, "device": "cpu", **values}
     synthesis = Synthesis(TextureSettings.resolve(**values))
     with traffic_as_on_cuda(), TensorPeak() as tensors:
-        asked = synthesis.bytes_needed(synthesis.open_sample(sample), 1)
+        asked = synthesis.bytes_needed(sheet := synthesis.open_sample(sample), 1, synthesis.read_masks(sheet))
         assert synthesize(sample, **values).image.any()
     assert tensors.peak < asked < most
+
+
+SPECKLED = np.random.default_rng(0).random((64, 64)) > 0.2
+
+
+@pytest.mark.parametrize(
+    ("side", "values"),
+    [
+        (256, {"width": 2048, "height": 2048}),
+        (256, {"width": 2048, "height": 2048, "feather": 0}),
+        (1600, {"width": 64, "height": 64}),
+        (64, {"width": 400, "height": 400, "sample_mask": SPECKLED}),
+    ],
+)
+def test_a_cpu_is_asked_for_enough_and_not_for_many_times_that(mottled, side, values):
+    sample, synthesis = mottled(side, side), Synthesis(TextureSettings.resolve(device="cpu", **values))
+    asked = synthesis.bytes_needed(sheet := synthesis.open_sample(sample), 1, synthesis.read_masks(sheet))
+    with TensorPeak() as tensors:
+        synthesize(sample, device="cpu", **values).rendering.render(Window(0, 0, 64, 64))
+    assert tensors.peak < asked < 2 * tensors.peak + 2**27
+
+
+def test_a_mask_that_shrinks_the_patches_is_counted_before_the_start(mottled):
+    with pytest.raises(GpustyleError, match="needs --memory"):
+        synthesize(mottled(64, 64), sample_mask=SPECKLED, width=8192, height=8192, memory="8GB", device="cpu")
