@@ -1,9 +1,14 @@
 """Small patches over the worst spots of the seams."""
 
+import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
+from scipy import ndimage
 
+from gpustyle import synthesize
 from gpustyle.ops.window import Window
+from gpustyle.texture import pyramid
 from gpustyle.texture.batch import Batch
 from gpustyle.texture.gaussian import gaussian_pyramid, pack_features
 from gpustyle.texture.grid import Domain, Grid
@@ -43,3 +48,20 @@ def test_a_seam_that_does_not_show_is_left(device):
     before = grid.sources.clone()
     repair(grid, batch, features)
     assert torch.equal(grid.sources, before)
+
+
+def test_repairs_bring_a_textures_worst_spots_nearer_to_its_sample(device, monkeypatch):
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(128, 128)), 3)
+    sample = np.float32(ndimage.gaussian_filter((noise > 0) * 0.6 + 0.2, 1))
+
+    def spots(image, stride):
+        return F.unfold(image[None], 8, stride=stride)[0].T
+
+    def worst_distance():
+        textures = synthesize(sample, seeds=range(3), device=str(device))
+        known = spots(torch.from_numpy(sample)[None], 1)
+        return torch.cat([torch.cdist(spots(each.image.cpu(), 5), known).amin(1) for each in textures]).quantile(0.995)
+
+    repaired = worst_distance()
+    monkeypatch.setattr(pyramid, "repair", lambda *_: None)
+    assert repaired < 0.95 * worst_distance()
