@@ -7,6 +7,7 @@ A cell also pays for repeating a landmark or a patch of the cells nearby. All ar
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -32,9 +33,6 @@ SHOWN_BEYOND = 0.25  # of a cell on each side, which its cuts may add to it
 FRINGE = 0.17  # of that width, within which a spot is ever less likely to be shown
 MOST_DEBT = 256  # the borders of the sample can never get their share, and must not come to rule the choice
 MIXING = 1.5  # how much more a patch's sample counts than its other bins
-CLUMPING = 0.8  # a mix counts its bins less, or its samples would alternate like the squares of a chessboard
-DITHER = 0.35  # each cell leans this far towards a random patch, or like patches would line up along the waves
-DRIFT = 7.0  # how many times over a wave takes on the whole output's debt
 
 # Prices, against the logarithm of a patch's mismatch:
 DEBT = 1.5  # of adding to an inherited debt
@@ -45,6 +43,16 @@ ECHO = 0.6  # of starting where a cell nearby does
 _SURVEYED = 8192
 # The cells nearby: those up to two away, and those further along the row and the column.
 _NEARBY = np.array([*neighbourhood(2, square=True), (-3, 0), (0, -3), (0, 3), (3, 0)]).T
+
+
+class Diffusion(NamedTuple):
+    weight: float  # of every bin
+    dither: float  # each cell leans this far towards a random patch, or like patches would line up along the waves
+    drift: float  # how many times over a wave takes on the whole output's debt
+
+
+ALONE = Diffusion(weight=1, dither=0.35, drift=7)
+MIXED = Diffusion(weight=0.7, dither=0.75, drift=3.5)  # or unlike samples would alternate, as a chessboard or in rings
 
 
 class Usage:
@@ -62,15 +70,18 @@ class Usage:
         tables = cells, neighbours, heirs, np.c_[cells, schedule.earlier(_NEARBY)], schedule.alongside(_NEARBY)
         numbers, self.neighbours, self.heirs, self.nearby, rivals = (torch.from_numpy(t).to(device) for t in tables)
 
+        self.diffusion = MIXED if len(batch.parts) > 1 else ALONE
         everywhere = spread_over_parts(batch.usable, batch.parts, _SURVEYED, batch.streams(2))[:, None]
         shares = _shares(batch, sharp, _points(bank, axes, margin=0)) - _shares(batch, sharp, everywhere)
-        self.excess = shares.mul_(CLUMPING if len(batch.parts) > 1 else 1).round_()  # [B, M, bins]
+        self.excess = shares.mul_(self.diffusion.weight).round_()  # [B, M, bins]
         self.interest = (self.excess * DEBT).round_().mT
         self.oddity = self.excess.square().sum(2)[:, None].mul_(ODDITY).round_()
         self.debts = self.excess.new_zeros((len(bank), len(cells) + 1, self.excess.shape[2]))
         self.total = torch.zeros_like(self.debts[:, :1])
         draws = random_bits(batch.streams(4)[:, None], numbers)  # [B, cells]
-        self.leanings = _rows(self.excess, draws[..., None] % bank.shape[1]).mul_(-DITHER)  # [B, cells, bins]
+        self.leanings = _rows(self.excess, draws[..., None] % bank.shape[1]).mul_(
+            -self.diffusion.dither
+        )  # [B, cells, bins]
 
         landmarks = _landmarks(batch, blurred, bank, axes)  # [B, M, regions]
         places, echoes = _places(bank, sharp, min(axis.side for axis in axes))
@@ -83,7 +94,7 @@ class Usage:
 
     def take_stock(self, coming: int) -> None:
         """Between waves. The cells of the next all answer the whole output's debt, so each takes only a share."""
-        self.share = (self.total * (DRIFT / max(coming, 3))).clamp_(-MOST_DEBT, MOST_DEBT)
+        self.share = (self.total * (self.diffusion.drift / max(coming, 3))).clamp_(-MOST_DEBT, MOST_DEBT)
 
     def debt(self, cells: slice) -> Tensor:  # -> [B, S, bins]
         return self.debts[:, self.neighbours[cells]].sum(2)

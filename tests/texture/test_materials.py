@@ -120,6 +120,12 @@ def test_a_mix_uses_each_sample_alike_and_has_no_straight_cut(device):
         assert ndimage.binary_opening(borders, np.ones((1, 24))).sum() < 0.1 * borders.sum()
 
 
+def test_unlike_samples_form_clumps_and_no_chessboard(device):
+    samples = [np.dstack([tone + 0.06 * blobs(1) for tone in colour]) for colour in ((0.35, 0.6, 0.3), (0.5, 0.5, 0.5))]
+    first = synthesize(samples, mix=True, width=720, height=720, device=str(device)).source_map.rows < 128
+    assert (first[:, 48:] == first[:, :-48]).mean() > 0.5  # one patch further on
+
+
 @pytest.mark.parametrize(("row", "column", "contrast"), [(60, 70, 0.5), (30, 100, 0.5), (50, 40, 0.25)])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_landmark_does_not_come_back_in_a_row(device, row, column, contrast, seed):
