@@ -23,12 +23,14 @@ from gpustyle.texture.courses import Courses, course_prices
 from gpustyle.texture.gaussian import OUTSIDE, box_blur, unpack
 from gpustyle.texture.grid import neighbourhood
 from gpustyle.texture.positions import UNKNOWN, Raster, position, take
-from gpustyle.texture.regions import blocks_within, spread_over_parts
+from gpustyle.texture.regions import blocks_within, has_room, spread_over_parts
 from gpustyle.texture.usage import UNIT, Usage
 
 BANK = 2048  # patches searched
 FAINT = 5  # a squared difference too small to see, so that a perfect match is not infinitely good
 UNSEEN = 10  # the squared difference at a point that a patch's surroundings lack, so that no match wins by default
+MARGINS_ACROSS = 24  # a patch keeps this fraction of itself from the edge of the sample, where no seam can fade
+MIXED_MARGINS_ACROSS = 8  # more in a mix, whose cuts must wander
 POOR = (0.25, 1.2)  # how far a mismatch's logarithm lies above the best, as a patch comes to break the pattern
 STRICTNESS = 4  # the extra cost over that range, which prices seldom outweigh. A power of 2, so as to be exact
 BAN = 0.25  # of a cell: a patch this near to continuing its neighbour would end in pasting the sample whole
@@ -46,7 +48,7 @@ class Quilt:
     ) -> None:
         self.schedule, down, across, device = schedule, schedule.down, schedule.across, features.device
         cell = down.side, across.side
-        fits = blocks_within(batch.usable, *cell)
+        fits = _starts(batch, *cell, min(cell) // (MIXED_MARGINS_ACROSS if len(batch.parts) > 1 else MARGINS_ACROSS))
         places = int(fits.count_nonzero())
         size = min(BANK, 16 * (down.side + 1) * (across.side + 1), places)  # small cells are many, and easy to match
         bank = spread_over_parts(fits, batch.parts, size, batch.streams(0))  # [B, M]
@@ -130,6 +132,15 @@ class Quilt:
 
     def _flat(self, rows: np.ndarray, columns: np.ndarray) -> Tensor:
         return torch.from_numpy((rows * self.width + columns).astype(np.int32)).to(self.misfits.device)
+
+
+def _starts(batch: Batch, height: int, width: int, margin: int) -> Tensor:  # -> bool [H, W]
+    """Where a patch may start, with this margin around it if there is room."""
+    if margin and all(
+        has_room(part.crop(batch.usable), height + 2 * margin, width + 2 * margin) for part in batch.parts
+    ):
+        return blocks_within(batch.usable, height + 2 * margin, width + 2 * margin).roll((margin, margin), (0, 1))
+    return blocks_within(batch.usable, height, width)
 
 
 def _short_steps(length: int, width: int) -> np.ndarray:  # -> bool [steps], of which the last stands for all beyond
