@@ -182,9 +182,9 @@ def test_keyframes_hand_over_without_a_ghost_or_a_patchwork(painted, world):
     redness = (output[..., 0] - output[..., 2].astype(float)) - (first[..., 0] - first[..., 2].astype(float))
     assert np.abs(redness.mean((1, 2)) - np.linspace(0, -50, 49)).max() < 3
     assert cv2.blur(redness[24], (15, 15)).std() < 5
-    # Half way, most places are clearly one keyframe's or the other's.
-    own = [cv2.blur(np.abs(marks(output[24]) - marks(each)), (7, 7)) for each in (first, last)]
-    assert (np.minimum(*own) < 0.3 * np.maximum(*own)).mean() > 0.7
+    for frame in output:  # most places are clearly one keyframe's or the other's
+        own = [cv2.blur(np.abs(marks(frame) - marks(each)), (7, 7)) for each in (first, last)]
+        assert (np.minimum(*own) < 0.3 * np.maximum(*own)).mean() > 0.7
 
 
 def test_a_keyframes_transparent_part_shows_the_frame(painted, world):

@@ -10,23 +10,23 @@ import math
 import cv2
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.images.picture import Size
 from gpustyle.ops.colour import to_luma
-from gpustyle.ops.exact import product, snapped
-from gpustyle.ops.nearest import spaced
 from gpustyle.ops.sampling import Pyramid, blur, constant, coordinates, displaced, resize
 
-SCENE_PIXELS, LEAST_SIDE = 480 * 270, 16  # the estimator needs room for its patches
+LEAST_SIDE = 16  # the estimator needs room for its patches
 MOVING = 1.3  # a camera stands, unless its motion cuts the usual step by this factor
+SAMPLES = 1500  # of a flow, to which the camera is fitted
 TRUSTED = 0.5  # pixels by which the flows of the two directions may disagree
 BETTER, FAINT = 1.5, 0.001  # own motion must cut the squared error by this factor, where that is over FAINT²
 CLEAN = 0.002  # a usual error beyond this is the sensor's noise
 
 
-def scene_size(size: Size) -> Size:
-    scale = min(math.sqrt(SCENE_PIXELS / math.prod(size)), 1)
+def scene_size(size: Size, most_pixels: float) -> Size:
+    scale = min(math.sqrt(most_pixels / math.prod(size)), 1)
     return max(round(size[0] * scale), LEAST_SIDE), max(round(size[1] * scale), LEAST_SIDE)
 
 
@@ -49,8 +49,10 @@ def estimate(first: np.ndarray, second: np.ndarray) -> np.ndarray:  # uint8 RGB 
 
 def flows_between(first: Tensor, second: Tensor, estimated: Tensor) -> tuple[Tensor, Tensor]:
     """From the first scene to the second, and back."""
-    lumas = blur(torch.cat([to_luma(first), to_luma(second)])).split(1)
-    forth, back = _settled(estimated[0], *lumas), _settled(estimated[1], *lumas[::-1])
+    cameras = _cameras(estimated[1])
+    own = _own_motion(estimated[1], cameras[1], *blur(torch.cat([to_luma(second), to_luma(first)])).split(1))
+    # Either direction's mask is wide enough to serve the other.
+    forth, back = torch.lerp(cameras, estimated, own)
     return _with_doubt(forth, back), _with_doubt(back, forth)
 
 
@@ -64,31 +66,32 @@ def overshoot(flow: Tensor) -> Tensor:  # -> [1, h, w]
     return (flow[:2] + _offsets(flow.shape[1:], flow.device)).abs_().sub_(half).amax(0, keepdim=True).clamp_(min=0)
 
 
-def _settled(steps: Tensor, start: Tensor, end: Tensor) -> Tensor:  # [2, h, w], and lumas [1, h, w]
-    """Where nothing shows that a place moves by itself, it moves with the camera. Noise would otherwise stir it."""
-    camera = _camera(steps)
+def _own_motion(steps: Tensor, camera: Tensor, start: Tensor, end: Tensor) -> Tensor:  # [2, h, w] each, and lumas
+    """1 where a place is seen to move by itself. The rest moves with the camera, or noise would stir it."""
     # A change of light on a smooth slope would pass for motion, so only the errors' fine shapes count.
     errors = Pyramid(torch.cat([displaced(end, each).sub_(start) for each in (camera, steps)])).band(0, 3).square_()
     by_camera, by_itself = blur(Pyramid(errors).octave(2), 2)
     noise = by_itself.median().sub_(CLEAN**2).clamp_(min=0)
     evidence = by_camera.sub_(by_itself + noise, alpha=BETTER).div_(by_itself.add_(FAINT**2)).clamp_(0, 1)
-    return torch.lerp(camera, steps, resize(blur(evidence[None], 4).mul_(5).clamp_(max=1), steps.shape[1:]))
+    return resize(blur(evidence[None], 4).mul_(5).clamp_(max=1), steps.shape[1:])
 
 
-def _camera(steps: Tensor) -> Tensor:  # [2, h, w]
-    """The affine motion that most of the scene has."""
-    size, device = steps.shape[1:], steps.device
-    terms = torch.cat([_offsets(size, device) / max(size), torch.ones_like(steps[:1])]).flatten(1)
-    samples = spaced(torch.cat([steps.flatten(1), terms]).T, 1499).cpu().double().numpy()
-    found, places = np.split(samples, [2], 1)
+def _cameras(back: Tensor) -> Tensor:  # [2, h, w] -> [2, 2, h, w]
+    """The affine motion that most of the scene has, forth and back."""
+    offsets, spacing = _offsets(back.shape[1:], back.device), max(round(math.sqrt(back[0].numel() / SAMPLES)), 1)
+    sampled = torch.cat([each[:, spacing // 2 :: spacing, spacing // 2 :: spacing] for each in (back, offsets)])
+    found, places = np.split(F.pad(sampled.flatten(1).T.cpu().double(), (0, 1), value=1).numpy(), [2], 1)
     fit = np.vstack([np.zeros((2, 2)), np.median(found, 0)])
     for spread in 2, 1, 0.5, 0.25, 0.12:
         weighted = places / (1 + np.square((places @ fit - found) / spread).sum(1, keepdims=True)) ** 2
         fit = np.linalg.solve(weighted.T @ places + 1e-9 * np.eye(3), weighted.T @ found)
     standing, moving = (np.median(np.linalg.norm(each, axis=1)) for each in (found, found - places @ fit))
     if standing <= MOVING * moving + 0.005:
-        return torch.zeros_like(steps)
-    return product(snapped(torch.from_numpy(fit.T).float(), 10).to(device), terms).view_as(steps)
+        return back.new_zeros(2, *back.shape)
+    backwards = np.eye(3) + np.pad(fit, ((0, 0), (0, 1)))
+    fits = torch.from_numpy(np.stack([np.linalg.pinv(backwards), backwards]) - np.eye(3))[..., :2, None, None]
+    by_x, by_y, shift = fits.float().to(back.device).unbind(1)
+    return shift.addcmul(by_x, offsets[0, :1]).addcmul(by_y, offsets[1, :, :1])
 
 
 def _with_doubt(steps: Tensor, reverse: Tensor) -> Tensor:

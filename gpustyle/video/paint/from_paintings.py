@@ -15,27 +15,26 @@ from gpustyle.painterly.levels import overview_octave
 from gpustyle.painterly.statistics import SWATCHES, Swatches
 from gpustyle.painterly.target.photo import Photo
 from gpustyle.settings.video import VideoSettings
-from gpustyle.video.clip import Clip
 from gpustyle.video.paint.easel import Fresh
-from gpustyle.video.paint.flow import chained, quarter, scene_size
-from gpustyle.video.paint.legs import Frame
+from gpustyle.video.paint.flow import chained, quarter
+from gpustyle.video.paint.legs import Footage, Frame
 
 SURVEYED = 7  # frames of a shot, to which its palette is fitted
 
 
 class FromPaintings:
     def __init__(
-        self, painter: Painter, clip: Clip, shot: range, canvas: tuple[int, int], settings: VideoSettings
+        self, painter: Painter, footage: Footage, shot: range, canvas: tuple[int, int], settings: VideoSettings
     ) -> None:
         self._painter, self._leave_cost, device = painter, settings.leave_cost, painter.device
-        size, whole = scene_size(clip.size), Window(0, 0, *canvas)
+        size, whole = footage.scene_size, Window(0, 0, *canvas)
         self.zones = quarter(torch.zeros(1, *size, device=device))
         masks = settings.detail_mask, *(row[0] for row in (*(settings.region or ()), *(settings.redo or ())))
         for number, mask in enumerate(filter(None, masks), 1):
             self.zones.add_(mask.read_mask(device, (self.zones.shape[1], self.zones.shape[2])), alpha=number)
 
         step = -(-len(shot) // SURVEYED)
-        pictures = map(clip.picture, shot[(len(shot) - 1) % step // 2 :: step])
+        pictures = map(footage.clip.picture, shot[(len(shot) - 1) % step // 2 :: step])
         photos = (Photo(each.read(device, canvas), whole, whole.height, overview_octave(settings)) for each in pictures)
         self._swatches = Swatches(spaced(torch.cat([photo.swatches.places for photo in photos]), SWATCHES))
         self.state: dict[str, Any] = {"earlier": {}, "flow": torch.zeros(3, *size, device=device)}

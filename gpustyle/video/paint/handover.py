@@ -16,7 +16,7 @@ from gpustyle.video.paint.tweening import Anchor
 from gpustyle.video.paint.wear import waves
 
 # How far from the middle of the way a place may change over: by chance, and for the paint that is nearer its keyframe.
-CHANCE, MERIT = 0.17, 0.42
+CHANCE, MERIT = 0.4, 0.42
 DECISIVE = 0.5  # the difference in misfit that has the full merit
 
 
@@ -24,7 +24,8 @@ class Handover:
     def __init__(self, easel: Easel, rewound: Rewound, keyframes: tuple[int, int], seed: int, handed: Tensor) -> None:
         """`handed`, [1, h, w] of a quarter of the scene's size, is 1 where the later keyframe shows already."""
         self._easel, self._rewound, self._keyframes, self._handed = easel, rewound, keyframes, handed
-        self._chance = waves(handed, 14, stream(seed, keyframes[0])).mul_(CHANCE)
+        # Spread evenly, so that few places are changing at any time.
+        self._chance = waves(handed, 14, stream(seed, keyframes[0])).mul_(1.6).tanh_().mul_(CHANCE)
 
     @property
     def state(self) -> dict[str, Any]:

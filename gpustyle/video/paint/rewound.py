@@ -8,10 +8,9 @@ from typing import Any
 import torch
 
 from gpustyle.images.atomic import atomic_write, write_errors
-from gpustyle.video.clip import Clip
 from gpustyle.video.paint.coats import in_bytes
 from gpustyle.video.paint.easel import Easel
-from gpustyle.video.paint.legs import Leg, legs_of
+from gpustyle.video.paint.legs import Footage, Leg
 from gpustyle.video.paint.tweening import Anchor
 from gpustyle.video.workspace import serialised
 
@@ -24,9 +23,9 @@ class Rewound:
     def is_painted(self) -> bool:
         return self._index.exists()
 
-    def paint(self, easel: Easel, clip: Clip, numbers: range, progress: Callable[[float], None]) -> None:
+    def paint(self, easel: Easel, footage: Footage, numbers: range, progress: Callable[[float], None]) -> None:
         """`numbers` run back from the keyframe."""
-        legs, stored = legs_of(clip, numbers, self._device), []
+        legs, stored = footage.legs(numbers), []
         anchors = ((leg.end.number, easel.advance(leg)) for leg in legs)
         for number, anchor in itertools.chain([(numbers[0], easel.first_anchor())], anchors):
             # Seen forwards, all of it is new but what the next anchor leads.

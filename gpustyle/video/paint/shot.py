@@ -21,13 +21,15 @@ from gpustyle.settings.video import VideoSettings
 from gpustyle.video.clip import Clip
 from gpustyle.video.paint.easel import Easel
 from gpustyle.video.paint.fades import faded
+from gpustyle.video.paint.flow import scene_size
 from gpustyle.video.paint.from_keyframe import FromKeyframe
 from gpustyle.video.paint.from_paintings import FromPaintings
 from gpustyle.video.paint.handover import Handover
-from gpustyle.video.paint.legs import frame_at, legs_of
+from gpustyle.video.paint.legs import Footage
 from gpustyle.video.paint.rewound import Rewound
 from gpustyle.video.paint.tweening import Anchor, tweened
 
+SCENE_PIXELS, SCENE_OVER_CANVAS = 480 * 270, 0.7  # the most; a coarse canvas has no use for a fine flow
 BYTES, BYTES_PER_PIXEL = 200e6, 370  # for carrying paint and for the codecs, measured on a CPU with room to spare
 WITH_KEYFRAMES = 1.3  # times that
 REWINDING = 0.45  # its share of the time that a stretch before a keyframe takes
@@ -41,12 +43,14 @@ class Span(NamedTuple):
 class ShotPainter:
     def __init__(self, clip: Clip, paintings: Sequence[Picture], settings: VideoSettings) -> None:
         """`paintings` is empty if the user named none. Whatever can be refused is refused here."""
-        self._clip, self._paintings, self._settings = clip, paintings, settings
+        self._paintings, self._settings = paintings, settings
         self._device, self._keyframes = choose_device(settings.device), dict(settings.keyframe or ())
         self._painter = functools.lru_cache(1)(self._painter_with)
         first = clip.picture(0)
         self._tiling = Tiling(first, settings)
         self.size = self._tiling.output
+        most = min(max(SCENE_OVER_CANVAS * math.prod(self._tiling.canvas), SCENE_PIXELS / 4), SCENE_PIXELS)
+        self._footage = Footage(clip, scene_size(clip.size, most), self._device)
         for keyframe in self._keyframes.values():
             check_shape(keyframe, first)
         pixels = max(math.prod(self.size), math.prod(clip.size) / 4)
@@ -75,13 +79,15 @@ class ShotPainter:
         self, shot: range, frames: range, scratch: Path, state: dict | None, progress: Callable[[float], None]
     ) -> Iterator[Span]:
         """It has keyframes only at its ends, if any."""
-        (start, end), clip, device = (frames[0], frames[-1]), self._clip, self._device
+        start, end, footage = frames[0], frames[-1], self._footage
         anchors, before = None, 0.0
         track: Easel | Rewound | Handover
         if end in self._keyframes and end > start:
-            track = Rewound(scratch / f"before-{end}", device)
+            track = Rewound(scratch / f"before-{end}", self._device)
             if not track.is_painted:
-                track.paint(self._easel(shot, end, None), clip, frames[::-1], lambda done: progress(REWINDING * done))
+                track.paint(
+                    self._easel(shot, end, None), footage, frames[::-1], lambda done: progress(REWINDING * done)
+                )
             anchors, before = track.anchors, REWINDING
             if start in self._keyframes:
                 easel = self._easel(shot, start, state)
@@ -99,19 +105,19 @@ class ShotPainter:
 
         anchor = Anchor(*state["anchor"]) if state else track.first_anchor()
         if not state:
-            scene = frame_at(clip, start, device).scene
+            scene = footage.frame(start).scene
             yield span([anchor.picture(scene)], [scene], start)
-        for leg in legs_of(clip, range(state["frame"] if state else start, end + 1), device, anchors):
+        for leg in footage.legs(range(state["frame"] if state else start, end + 1), anchors):
             previous, anchor = anchor, track.advance(leg)
             yield span(tweened(previous, anchor, leg), leg.scenes, leg.end.number)
 
     def _easel(self, shot: range, number: int, state: dict | None) -> Easel:
-        frame, settings = frame_at(self._clip, number, self._device), self._settings
+        frame, settings = self._footage.frame(number), self._settings
         supply: FromKeyframe | FromPaintings
         if number in self._keyframes:
             supply = FromKeyframe(self._keyframes[number], frame, self.size, settings.seed)
         else:
-            supply = FromPaintings(self._painter_for(shot), self._clip, shot, self._tiling.canvas, settings)
+            supply = FromPaintings(self._painter_for(shot), self._footage, shot, self._tiling.canvas, settings)
         return Easel.resumed(supply, state, settings) if state else Easel.begun(supply, frame, settings)
 
     def _keyframes_in(self, shot: range) -> list[int]:

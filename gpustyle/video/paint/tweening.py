@@ -8,14 +8,16 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gpustyle.ops.colour import to_luma
+from gpustyle.ops.noise import stream
 from gpustyle.ops.sampling import blur, resize
 from gpustyle.video.paint.carrying import all_carried, carried_where
 from gpustyle.video.paint.coats import Notes
 from gpustyle.video.paint.flow import overshoot, quarter
 from gpustyle.video.paint.grain import revived
 from gpustyle.video.paint.legs import Leg
-from gpustyle.video.paint.wear import unlikeness
+from gpustyle.video.paint.wear import unlikeness, waves
 
+STAGGER = 0.4  # the share of a leg by which one place may fade later than another, so that few are seen double
 NOISE, FLICKER = 0.035, 0.008  # what the scene may differ by, unseen: in its shapes, and in its broad tone
 
 
@@ -54,12 +56,15 @@ class Anchor(NamedTuple):
 
 def tweened(start: Anchor, end: Anchor, leg: Leg) -> Iterator[Tensor]:  # -> [3, H, W]
     """Paint that both ends have is read from one of them. New paint fades in, and at once where the old is lost."""
+    delays = waves(end.misfit, 4, stream(leg.end.number, 0)).mul_(2).tanh_().add_(1).mul_(STAGGER / 2)
+    delays = resize(delays, end.led.shape[1:])
     for number, (scene, back, forth) in enumerate(zip(leg.scenes, leg.to_start, leg.to_end(), strict=False), 1):
         time = number / len(leg.scenes)
         old_scene, led = all_carried([start.depicted, start.led], back)
         new_scene, arrived = all_carried([end.depicted, end.arrived], forth)
         worse = _fault(scene, old_scene, back).sub_(_fault(scene, new_scene, forth))
-        share = led.lerp(arrived, time).add_(F.softshrink(worse, 0.5)).clamp_(0, 1)
+        progress = (time - delays).div_(1 - STAGGER).clamp_(0, 1)
+        share = led.lerp(arrived, progress).add_(F.softshrink(worse, 0.5)).clamp_(0, 1)
         old, new = carried_where(start.paint, back, share < 1), carried_where(end.paint, forth, share > 0)
         (old_grain, old_tint), (new_grain, new_tint) = (
             all_carried([anchor.grain, anchor.tint], flow) for anchor, flow in ((start, back), (end, forth))
